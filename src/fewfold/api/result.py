@@ -1,0 +1,91 @@
+"""A finished study."""
+
+import warnings
+from collections.abc import Callable
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from fewfold.api.predicting import predict_rows
+from fewfold.api.saving import save_study
+from fewfold.arrays import Array, Floats
+from fewfold.assessment.estimate import Estimate
+from fewfold.errors import InputError
+from fewfold.ledger.records import Ledger
+from fewfold.metrics import Predictions
+from fewfold.options import Options
+from fewfold.procedure.model import Delivered
+from fewfold.report.result import build_result
+from fewfold.report.screen import screen
+
+
+class Study:
+    """What `fewfold.study` and `fewfold.load` return. It is not made directly."""
+
+    def __init__(self, result: dict[str, Any], model: Delivered, ledger: Callable[[], Ledger]):
+        self._result, self._model, self._open_ledger = result, model, ledger
+
+    @classmethod
+    def _from_ledger(cls, ledger: Ledger) -> Self:
+        opened = partial(Ledger, ledger.header, ledger.shards)
+        return cls(build_result(ledger), ledger.final.delivered, opened)
+
+    @cached_property
+    def _ledger(self) -> Ledger:
+        return self._open_ledger()
+
+    @property
+    def result(self) -> dict[str, Any]:
+        """Everything in result.json."""
+        return self._result
+
+    @property
+    def features(self) -> list[str]:
+        """The chosen features, best first."""
+        return list(self._result["model"]["features"])
+
+    @property
+    def classes(self) -> list[Any]:
+        """The labels, in the order of `predict_proba`'s columns; empty for regression."""
+        return list(self._model.classes)
+
+    @property
+    def estimate(self) -> Estimate | None:
+        """How well the model will do on new rows; None under `assess="none"`."""
+        estimate = self._result["estimate"]
+        return None if estimate is None else Estimate(**estimate)
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """Each contender's size, and its estimate as `value`, `low` and `high`."""
+        rows = [row | (row["estimate"] or {}) for row in self._result["leaderboard"]]
+        return pd.DataFrame(rows, columns=["selector", "learner", "size", "value", "low", "high"])
+
+    def predict(self, data: Any, **reading: Any) -> Array:
+        """Labels or values for new rows, which need only the chosen features, matched by name."""
+        values = self._predictions(data, reading).values
+        return np.array(self._model.classes)[values] if self._model.classes else values
+
+    def predict_proba(self, data: Any, **reading: Any) -> Floats:
+        """The probability of each of `classes`, for each new row."""
+        scores = self._predictions(data, reading).scores
+        if scores is None:
+            raise InputError("a regression model has no class probabilities. Use predict.")
+        return scores
+
+    def save(self, folder: str | Path, *, force: bool = False) -> None:
+        """Write the study folder. Only with `force` does it replace what is not this study."""
+        save_study(Path(folder), self._ledger, self._result, force)
+
+    def __repr__(self) -> str:
+        return screen(self._result)
+
+    def _predictions(self, data: Any, reading: dict[str, Any]) -> Predictions:
+        rows, predictions = predict_rows(self._model, data, Options.of(**reading).reading)
+        for notice in rows.notices:
+            if notice.severity != "note":
+                warnings.warn(notice.message, stacklevel=3)
+        return predictions

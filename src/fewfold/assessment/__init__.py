@@ -1,0 +1,1 @@
+"""Estimates, intervals and comparisons, worked out from the ledger. Nothing here fits a model."""

@@ -1,0 +1,37 @@
+"""`fewfold predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fewfold.cli.flags import Data, with_flags
+from fewfold.cli.running_flags import QUIET
+from fewfold.cli.table_flags import READING
+from fewfold.cli.terminal import emit, tell
+from fewfold.options import Options
+
+StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="A study folder.")]
+Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the CSV here.")]
+
+
+@with_flags(*READING, QUIET)
+def predict(study: StudyFolder, data: Data, out: Out = None, *, options: Options) -> None:
+    """Predict new rows, as CSV. They need only the model's features, in any order."""
+    from fewfold.api.predicting import predict_rows
+    from fewfold.ledger.folder import read_model, read_result
+    from fewfold.report.spreadsheet import to_csv
+    from fewfold.report.tables import prediction_cells, prediction_names
+
+    read_result(study)
+    model = read_model(study)
+    rows, predictions = predict_rows(model, data, options.reading)
+    tell(rows.notices, options.running.quiet)
+    names, cells = prediction_names(model.classes), prediction_cells(predictions, model.classes)
+    if rows.ids is not None:
+        names = [model.id_name or "id", *names]
+        cells = [[name, *row] for name, row in zip(rows.ids.tolist(), cells, strict=True)]
+    if out is None:
+        emit(to_csv(names, cells))
+    else:
+        out.write_text(to_csv(names, cells), "utf-8")

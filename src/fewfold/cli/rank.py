@@ -1,0 +1,26 @@
+"""`fewfold rank`."""
+
+from typing import Annotated
+
+import typer
+
+from fewfold.cli.flags import Data, Flag, TargetColumn, with_flags
+from fewfold.cli.running_flags import QUIET
+from fewfold.cli.study_flags import MAX_FEATURES, METRIC, SEED, STEP
+from fewfold.cli.table_flags import READING, ROLES
+from fewfold.cli.terminal import emit, tell
+from fewfold.options import Options
+
+Method = Annotated[str, typer.Option(metavar="SELECTOR", help="The selector to rank by.")]
+LEARN = Flag("learn", str, "NAME", "The learner for a selector that wraps one.")
+
+
+@with_flags(*ROLES, *READING, LEARN, MAX_FEATURES, METRIC, STEP, SEED, QUIET)
+def rank(data: Data, target: TargetColumn, method: Method = "svm-rfe", *, options: Options) -> None:
+    """Rank the features on all rows, best first, as CSV. It does not say how well they predict."""
+    from fewfold.api.ranking import rank as rank_features
+    from fewfold.report.spreadsheet import to_csv
+
+    ranking = rank_features(data, target, method, options)
+    tell(ranking.notices, options.running.quiet)
+    emit(to_csv(list(ranking.columns), zip(*ranking.columns.values(), strict=True)))

@@ -1,0 +1,47 @@
+"""`fewfold study` and `fewfold demo`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fewfold.cli.flags import AsJson, Data, TargetColumn, with_flags
+from fewfold.cli.running_flags import RUNNING
+from fewfold.cli.study_flags import ASSESSING, SEARCHING, SEED
+from fewfold.cli.table_flags import READING, ROLES
+from fewfold.cli.terminal import emit, show, tell
+from fewfold.data.notice import Notice
+from fewfold.options import Options
+
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write the study folder here.")]
+
+
+@with_flags(*ROLES, *READING, *SEARCHING, *ASSESSING, SEED, *RUNNING)
+def study(
+    data: Data, target: TargetColumn, out: Out = None, as_json: AsJson = False, *, options: Options
+) -> None:
+    """Choose features and a model, and estimate how well they will do on new rows."""
+    _run(data, target, options, out, as_json)
+
+
+@with_flags(*SEARCHING, *ASSESSING, SEED, *RUNNING)
+def demo(out: Out = Path("fewfold-demo"), as_json: AsJson = False, *, options: Options) -> None:
+    """Study the Wisconsin breast-cancer table that comes with scikit-learn."""
+    from sklearn.datasets import load_breast_cancer
+
+    bundled = load_breast_cancer(as_frame=True)
+    table = bundled.data.assign(diagnosis=bundled.target_names[bundled.target])
+    _run(table, "diagnosis", options, out, as_json)
+
+
+def _run(source: Any, target: str, options: Options, out: Path | None, as_json: bool) -> None:
+    from fewfold.api.conducting import conduct
+    from fewfold.report.outputs import result_json
+    from fewfold.report.screen import screen
+
+    result = conduct(source, target, options, out).result
+    tell((Notice(**warning) for warning in result["warnings"]), options.running.quiet)
+    if as_json:
+        emit(result_json(result))
+    else:
+        show(screen(result) + (f"\n\nReport: {out / 'report.html'}" if out else ""))

@@ -1,0 +1,35 @@
+"""Writing to the terminal: results to stdout, everything else to stderr."""
+
+import re
+import sys
+from collections.abc import Iterable
+
+from fewfold.data.notice import Notice
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a name in a table cannot drive the terminal."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def show(text: str) -> None:
+    """Print text for a person to read."""
+    print(printable(text))
+
+
+def emit(text: str) -> None:
+    """Print a file's worth of CSV or JSON: exactly, unless it goes to a terminal."""
+    sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
+
+
+def warn(label: str, message: str) -> None:
+    print(printable(f"{label}: {message}"), file=sys.stderr)
+
+
+def tell(notices: Iterable[Notice], quiet: bool = False) -> None:
+    """Print notices. Being quiet leaves out the notes, never the warnings."""
+    for notice in notices:
+        if not (quiet and notice.severity == "note"):
+            warn("WARNING" if notice.severity == "serious" else notice.severity, notice.message)

@@ -1,0 +1,1 @@
+"""From a user's table to a task, and from a task's rows to an encoded matrix."""

@@ -1,0 +1,103 @@
+"""Training rows as selectors and learners see them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from fewfold.arrays import Bools, Floats, Ints
+from fewfold.data.target import Target
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A matrix without missing cells, its target, and the rows' weights.
+
+    X: (rows, columns), row-major. `X * scale + center` gives back numbers and 0/1 indicators.
+    starts: feature j owns columns starts[j]:starts[j + 1], at least one.
+    discrete: for each feature, whether it is binary or categorical.
+    weights: for each row; all 1 unless the metric is a balanced one.
+    """
+
+    X: Floats
+    starts: Ints
+    discrete: Bools
+    center: Floats
+    scale: Floats
+    target: Target
+    weights: Floats
+
+    @classmethod
+    def of(cls, X: Floats, target: Target, weights: Floats | None = None) -> Self:
+        """Take a numeric matrix as it is: one column for each feature, nothing scaled."""
+        rows, width = X.shape
+        return cls(
+            np.ascontiguousarray(X, np.float64),
+            np.arange(width + 1),
+            np.zeros(width, bool),
+            np.zeros(width),
+            np.ones(width),
+            target,
+            np.ones(rows) if weights is None else weights,
+        )
+
+    @property
+    def n_features(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def y(self) -> Floats:
+        return self.target.y
+
+    @cached_property
+    def owner(self) -> Ints:
+        """For each column, its feature."""
+        return np.repeat(np.arange(self.n_features), np.diff(self.starts))
+
+    def columns(self, features: Ints) -> Ints:
+        """The columns of these features, in the features' order."""
+        return columns_of(self.starts, features)[0]
+
+    def per_feature(self, values: Floats) -> Floats:
+        """Sum values given for each column (last axis) over each feature's columns."""
+        return np.add.reduceat(values, self.starts[:-1], axis=-1)
+
+    def codes(self, feature: int) -> Ints:
+        """A discrete feature's state in each row, from 0. Some codes may go unused."""
+        block = self.X[:, self.starts[feature] : self.starts[feature + 1]]
+        # Columns are centred, so an indicator is on exactly where it is positive.
+        return (block > 0).astype(np.int64) @ np.arange(1, block.shape[1] + 1)
+
+    def take(self, features: Ints) -> Self:
+        """Only these features, in this order."""
+        columns, starts = columns_of(self.starts, features)
+        return type(self)(
+            self.X.take(columns, axis=1),
+            starts,
+            self.discrete[features],
+            self.center[columns],
+            self.scale[columns],
+            self.target,
+            self.weights,
+        )
+
+    def take_rows(self, rows: Ints) -> Self:
+        """Only these rows, encoded as before."""
+        return replace(
+            self, X=self.X[rows], target=self.target.take(rows), weights=self.weights[rows]
+        )
+
+    def compact(self) -> Self:
+        """With the classes renumbered so that each has a row."""
+        return replace(self, target=self.target.compact()) if self.target.lacks_a_class else self
+
+
+def columns_of(starts: Ints, features: Ints) -> tuple[Ints, Ints]:
+    """The columns that `features` own, and where each feature starts among those."""
+    if starts[-1] == len(starts) - 1:
+        return features, np.arange(len(features) + 1)
+    widths = starts[features + 1] - starts[features]
+    new_starts = np.concatenate(([0], np.cumsum(widths)))
+    offsets = np.repeat(starts[features] - new_starts[:-1], widths)
+    return offsets + np.arange(new_starts[-1]), new_starts

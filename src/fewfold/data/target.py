@@ -1,0 +1,82 @@
+"""What is known about each row apart from its features."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from fewfold.arrays import Array, Floats, Ints
+from fewfold.storage import storable
+
+
+@storable("target")
+@dataclass(frozen=True)
+class Target:
+    """The target, with the structure that every split at every depth must respect.
+
+    y: class codes, or numbers where `n_classes` is 0.
+    units: rows that share a unit never sit on both sides of a split. A unit is a group where
+        there are groups, and else an original row, which keeps a bootstrap's copies together.
+    time: where given, a model is only ever tested on rows later than those it was trained on.
+    """
+
+    y: Array
+    n_classes: int
+    units: Ints
+    time: Floats | None = None
+    positive: int = 1
+
+    @classmethod
+    def of(cls, y: Array, n_classes: int, groups: Array | None = None) -> Self:
+        """A target without time, from class codes or numbers and any kind of group label."""
+        units = np.arange(len(y)) if groups is None else first_seen_codes(groups)
+        return cls(np.asarray(y, np.int64 if n_classes else np.float64), n_classes, units)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def regression(self) -> bool:
+        return self.n_classes == 0
+
+    @property
+    def kind(self) -> str:
+        return "regression" if self.regression else "classification"
+
+    @cached_property
+    def counts(self) -> Ints:
+        """Rows in each class."""
+        return np.bincount(self.y, minlength=self.n_classes)
+
+    @cached_property
+    def present(self) -> Ints:
+        """The classes that have a row."""
+        return np.flatnonzero(self.counts)
+
+    @property
+    def lacks_a_class(self) -> bool:
+        return not self.regression and len(self.present) < self.n_classes
+
+    @property
+    def balancing(self) -> Floats:
+        """The weight for each class that gives all classes the same total, with a mean of 1."""
+        weights: Floats = len(self) / (len(self.present) * np.maximum(self.counts, 1.0))
+        return weights
+
+    def take(self, rows: Ints) -> Self:
+        time = None if self.time is None else self.time[rows]
+        return type(self)(self.y[rows], self.n_classes, self.units[rows], time, self.positive)
+
+    def compact(self) -> Self:
+        """Renumber the classes so that each has a row."""
+        last = len(self.present) - 1
+        positive = min(int(np.searchsorted(self.present, self.positive)), last)
+        y = np.searchsorted(self.present, self.y)
+        return replace(self, y=y, n_classes=last + 1, positive=positive)
+
+
+def first_seen_codes(labels: Array) -> Ints:
+    """Number labels by first appearance, so that renaming them changes nothing."""
+    _, first, codes = np.unique(labels, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[codes]

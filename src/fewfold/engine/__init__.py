@@ -1,0 +1,1 @@
+"""Plans a study's jobs and runs them."""

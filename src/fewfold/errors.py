@@ -1,0 +1,30 @@
+"""How fewfold tells users that something is wrong, or worth knowing."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+
+class InputError(ValueError):
+    """The data or the options are at fault. The message gives the cause and a remedy."""
+
+
+def quoted(names: Iterable[object], most: int = 6) -> str:
+    """List users' names in a message, cutting a long list short."""
+    texts = [f'"{name}"' for name in names]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """`1 row`, `2,000 rows`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def unknown(what: str, name: object, known: Sequence[str], most: int = 20) -> InputError:
+    """The error for a name that does not exist, with the nearest one that does."""
+    by_case = {option.casefold(): option for option in known}
+    near = difflib.get_close_matches(str(name).casefold(), by_case, n=1)
+    remedy = (
+        f'Did you mean "{by_case[near[0]]}"?' if near else f"Choose from {quoted(known, most)}."
+    )
+    return InputError(f'there is no {what} "{name}". {remedy}')

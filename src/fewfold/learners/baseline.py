@@ -1,0 +1,22 @@
+"""The model of the empty subset."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewfold.data.encoded import Encoded
+from fewfold.learners.base import ConstantFit, Fit, Learner, Params
+
+
+@dataclass(frozen=True)
+class Baseline(Learner):
+    """Predicts the class shares, and so the majority class, or the mean."""
+
+    name = "baseline"
+    output = "probability"
+
+    def _fit(self, data: Encoded, params: Params, seed: int) -> Fit:
+        if data.target.regression:
+            return ConstantFit(np.array([data.y.mean()]))
+        totals = np.bincount(data.target.y, data.weights)
+        return ConstantFit(totals / totals.sum())

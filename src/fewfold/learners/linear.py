@@ -1,0 +1,71 @@
+"""The fitted form of every linear learner."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from fewfold.arrays import Floats
+from fewfold.storage import storable
+
+Link = Literal["identity", "softmax", "duels"]
+
+
+@storable("linear-fit")
+@dataclass(frozen=True)
+class LinearFit:
+    """weights: (outputs, columns). An output is a number, a class, or a pair of classes."""
+
+    weights: Floats
+    intercepts: Floats
+    link: Link = "identity"
+
+    def scores(self, X: Floats) -> Floats:
+        return linked(X @ self.weights.T + self.intercepts, self.link)
+
+
+def linked(linear: Floats, link: Link) -> Floats:
+    """Turn linear outputs (last axis) into scores."""
+    if link == "softmax":
+        return softmax(linear)
+    return closest_duels(linear) if link == "duels" else linear
+
+
+def softmax(logits: Floats) -> Floats:
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    shares: Floats = odds / odds.sum(axis=-1, keepdims=True)
+    return shares
+
+
+def class_pairs(n_classes: int) -> list[tuple[int, int]]:
+    """The one-against-one pairs, in order. A positive decision value is for a pair's second."""
+    return [(a, b) for a in range(n_classes) for b in range(a + 1, n_classes)]
+
+
+def closest_duels(decisions: Floats) -> Floats:
+    """Each class's worst decision value against any other: (..., pairs) -> (..., classes).
+
+    A class that wins all its duels comes first, as it does by votes. Unlike votes, these margins
+    vary smoothly, so they can be calibrated.
+    """
+    n_classes = _classes_in(decisions.shape[-1])
+    margins = np.full((*decisions.shape[:-1], n_classes), np.inf)
+    for at, (a, b) in enumerate(class_pairs(n_classes)):
+        np.minimum(margins[..., a], -decisions[..., at], out=margins[..., a])
+        np.minimum(margins[..., b], decisions[..., at], out=margins[..., b])
+    return margins
+
+
+def duel_votes(decisions: Floats) -> Floats:
+    """Each class's duels won, with ties broken by summed decision values, as scikit-learn does."""
+    n_classes = _classes_in(decisions.shape[-1])
+    first, second = np.eye(n_classes)[np.array(class_pairs(n_classes)).T]
+    sums: Floats = decisions @ (second - first)
+    votes: Floats = (decisions > 0) @ (second - first) + first.sum(axis=0)
+    votes += sums / (3 * (np.abs(sums) + 1))
+    return votes
+
+
+def _classes_in(pairs: int) -> int:
+    return (1 + math.isqrt(1 + 8 * pairs)) // 2

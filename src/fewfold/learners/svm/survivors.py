@@ -1,0 +1,36 @@
+"""The columns that an elimination has not yet dropped."""
+
+import numpy as np
+
+from fewfold.arrays import Floats, Ints
+
+
+class Survivors:
+    """Columns, stored as the rows of a matrix that stays packed as they are dropped.
+
+    The last columns move into the gaps, so a drop costs the same however many remain.
+    With `intercept`, a row of ones comes first, and belongs to no column.
+    """
+
+    def __init__(self, X: Floats, intercept: bool = False):
+        self._first = int(intercept)
+        self.matrix = np.empty((self._first + X.shape[1], X.shape[0]))
+        self.matrix[: self._first], self.matrix[self._first :] = 1.0, X.T
+        self.columns = np.arange(X.shape[1])
+
+    def drop(self, places: Ints) -> tuple[Ints, Ints]:
+        """Drop the columns at these places in `columns`. Returns the matrix's gaps and fillers."""
+        left = len(self.columns) - len(places)
+        if len(places) == 1:
+            gaps, fillers = places, np.array([left])
+        else:
+            stays = np.ones(len(self.columns), bool)
+            stays[places] = False
+            gaps, fillers = np.flatnonzero(~stays[:left]), left + np.flatnonzero(stays[left:])
+        self.columns[gaps] = self.columns[fillers]
+        self.columns = self.columns[:left]
+        if self._first:
+            gaps, fillers = gaps + 1, fillers + 1
+        self.matrix[gaps] = self.matrix[fillers]
+        self.matrix = self.matrix[: self._first + left]
+        return gaps, fillers

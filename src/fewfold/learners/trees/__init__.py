@@ -1,0 +1,5 @@
+"""Learners built from decision trees."""
+
+from fewfold.learners.base import Learner
+
+LEARNERS: tuple[Learner, ...] = ()

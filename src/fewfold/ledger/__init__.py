@@ -1,0 +1,1 @@
+"""What the jobs recorded, and the study folder that holds it."""

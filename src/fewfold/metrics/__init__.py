@@ -1,0 +1,61 @@
+"""The registry of metrics."""
+
+from dataclasses import replace
+
+from fewfold.data.target import Target
+from fewfold.errors import InputError, unknown
+from fewfold.metrics import labels, numbers, probabilities
+from fewfold.metrics.base import Metric, Predictions
+
+__all__ = ["METRICS", "Metric", "Predictions", "find_metric"]
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        labels.ACCURACY,
+        labels.BALANCED_ACCURACY,
+        labels.ERROR,
+        labels.F1,
+        labels.F1_MACRO,
+        labels.MATTHEWS,
+        labels.PRECISION,
+        labels.RECALL,
+        labels.SPECIFICITY,
+        replace(labels.BALANCED_ACCURACY, name="recall_macro"),
+        probabilities.ROC_AUC,
+        replace(probabilities.ROC_AUC, name="roc_auc_ovr"),
+        probabilities.LOG_LOSS,
+        probabilities.BRIER,
+        replace(probabilities.BRIER, name="brier_score"),
+        numbers.RMSE,
+        replace(numbers.RMSE, name="root_mean_squared_error"),
+        numbers.MAE,
+        replace(numbers.MAE, name="mean_absolute_error"),
+        numbers.MSE,
+        numbers.R2,
+    )
+}
+
+_DOMINANT_SHARE = 0.8
+
+
+def find_metric(name: str | None, target: Target) -> Metric:
+    """The metric of that name, if it fits the target; without a name, the target's default."""
+    if name is None:
+        if target.regression:
+            return numbers.RMSE
+        lopsided = target.counts.max() / len(target) >= _DOMINANT_SHARE
+        return labels.BALANCED_ACCURACY if lopsided else labels.ACCURACY
+    fitting = [
+        metric.name
+        for metric in METRICS.values()
+        if metric.kind == target.kind and not (metric.two_classes_only and target.n_classes > 2)
+    ]
+    if name not in METRICS:
+        raise unknown("metric", name, fitting)
+    if name not in fitting:
+        task = "regression" if target.regression else f"{target.n_classes} classes"
+        raise InputError(
+            f'the metric "{name}" does not fit {task}. These do: {", ".join(fitting)}.'
+        )
+    return METRICS[name]

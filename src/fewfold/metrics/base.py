@@ -1,0 +1,87 @@
+"""What a metric is: a function of tallies that add up over rows.
+
+Because tallies add, one definition serves a single split, all splits pooled, thousands of
+candidates at once, and the leave-one-unit-out sums behind an interval.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from fewfold.arrays import Array, Floats, Ints
+from fewfold.data.target import Target
+from fewfold.storage import storable
+
+
+@storable("predictions")
+@dataclass(frozen=True)
+class Predictions:
+    """Predictions for some rows, with any number of leading axes for candidates.
+
+    values: (..., rows), class codes or numbers.
+    scores: (..., rows, classes), or None for regression. Probabilities, except inside a search
+        by a metric that only needs them in the right order.
+    """
+
+    values: Array
+    scores: Floats | None = None
+
+    @classmethod
+    def of(cls, scores: Floats, regression: bool) -> Self:
+        """From a learner's scores, (..., rows, outputs): the highest class, or the one number."""
+        return cls(scores[..., 0]) if regression else cls(scores.argmax(axis=-1), scores)
+
+    def take(self, rows: Ints) -> Self:
+        scores = None if self.scores is None else self.scores[..., rows, :]
+        return type(self)(self.values[..., rows], scores)
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A measure of predictions.
+
+    tally: each row's contribution, (..., rows, tallies), among the rows of one split.
+    total: the metric from summed tallies, (..., tallies) -> (...); NaN where it is undefined.
+    needs: the least that it needs from a model.
+    balanced: whether classes count equally, so that models are fitted with class weights.
+    tuned: whether the best decision threshold depends on the data, and so is tuned.
+    degree: 2 where tallies count pairs of rows, each pair from both ends.
+    """
+
+    name: str
+    kind: Literal["classification", "regression"]
+    tally: Callable[[Target, Predictions], Floats]
+    total: Callable[[Floats], Floats]
+    greater_is_better: bool = True
+    bounds: tuple[float, float] = (0.0, 1.0)
+    needs: Literal["values", "order", "probabilities"] = "values"
+    balanced: bool = False
+    tuned: bool = False
+    two_classes_only: bool = False
+    degree: int = 1
+
+    @property
+    def sign(self) -> float:
+        """Multiply a value by this to make greater better."""
+        return 1.0 if self.greater_is_better else -1.0
+
+    def value(self, sums: Floats) -> Floats:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.total(sums)
+
+    def score(self, target: Target, predictions: Predictions) -> Floats:
+        """The metric on these rows, for each candidate."""
+        return self.value(self.tally(target, predictions).sum(axis=-2))
+
+
+def with_count(per_row: Array) -> Floats:
+    """Tallies for a mean over rows."""
+    tallies = np.ones((*per_row.shape, 2))
+    tallies[..., 0] = per_row
+    return tallies
+
+
+def mean_of(sums: Floats) -> Floats:
+    return sums[..., 0] / sums[..., 1]

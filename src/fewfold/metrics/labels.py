@@ -1,0 +1,80 @@
+"""Metrics of predicted classes."""
+
+from functools import partial
+
+import numpy as np
+
+from fewfold.arrays import Floats
+from fewfold.data.target import Target
+from fewfold.metrics.base import Metric, Predictions, mean_of, with_count
+
+
+def _hits(target: Target, predictions: Predictions) -> Floats:
+    return with_count(predictions.values == target.y)
+
+
+def _misses(target: Target, predictions: Predictions) -> Floats:
+    return with_count(predictions.values != target.y)
+
+
+def _by_class(target: Target, predictions: Predictions) -> Floats:
+    """For each class, the positive one first: hit, truly of it, and called it."""
+    classes = np.roll(np.arange(target.n_classes), -target.positive)
+    called = predictions.values[..., None] == classes
+    true = np.broadcast_to(target.y[:, None] == classes, called.shape)
+    return np.concatenate([called & true, true, called], axis=-1, dtype=np.float64)
+
+
+def _recall(sums: Floats, of: int) -> Floats:
+    hit, true, _ = np.split(sums, 3, axis=-1)
+    return hit[..., of] / true[..., of]
+
+
+def _precision(sums: Floats) -> Floats:
+    hit, _, called = np.split(sums, 3, axis=-1)
+    return np.where(called[..., 0] > 0, hit[..., 0] / called[..., 0], 0.0)
+
+
+def _mean_recall(sums: Floats) -> Floats:
+    hit, true, _ = np.split(sums, 3, axis=-1)
+    return _mean_ratio(hit, true)
+
+
+def _f1(sums: Floats) -> Floats:
+    hit, true, called = np.split(sums, 3, axis=-1)
+    return 2 * hit[..., 0] / (true[..., 0] + called[..., 0])
+
+
+def _mean_f1(sums: Floats) -> Floats:
+    hit, true, called = np.split(sums, 3, axis=-1)
+    return _mean_ratio(2 * hit, true + called)
+
+
+def _matthews(sums: Floats) -> Floats:
+    hit, true, called = np.split(sums, 3, axis=-1)
+    rows = true.sum(axis=-1)
+    agreement = hit.sum(axis=-1) * rows - (true * called).sum(axis=-1)
+    spread = (rows**2 - (true**2).sum(axis=-1)) * (rows**2 - (called**2).sum(axis=-1))
+    return np.where(spread > 0, agreement / np.sqrt(spread), 0.0)
+
+
+def _mean_ratio(above: Floats, below: Floats) -> Floats:
+    """The mean over the classes for which the ratio exists."""
+    exists = below > 1e-9
+    mean: Floats = np.where(exists, above / below, 0.0).sum(axis=-1) / exists.sum(axis=-1)
+    return mean
+
+
+_metric = partial(Metric, kind="classification", tally=_by_class)
+
+ACCURACY = _metric("accuracy", tally=_hits, total=mean_of)
+ERROR = _metric("error", tally=_misses, total=mean_of, greater_is_better=False)
+BALANCED_ACCURACY = _metric("balanced_accuracy", total=_mean_recall, balanced=True)
+F1 = _metric("f1", total=_f1, tuned=True, two_classes_only=True)
+F1_MACRO = _metric("f1_macro", total=_mean_f1, balanced=True, tuned=True)
+MATTHEWS = _metric("matthews_corrcoef", total=_matthews, bounds=(-1.0, 1.0), tuned=True)
+RECALL = _metric("recall", total=partial(_recall, of=0), balanced=True, two_classes_only=True)
+SPECIFICITY = _metric(
+    "specificity", total=partial(_recall, of=1), balanced=True, two_classes_only=True
+)
+PRECISION = _metric("precision", total=_precision, two_classes_only=True)

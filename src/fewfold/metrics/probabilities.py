@@ -1,0 +1,59 @@
+"""Metrics of predicted probabilities, and of their order."""
+
+from functools import partial
+
+import numpy as np
+
+from fewfold.arrays import Bools, Floats
+from fewfold.data.target import Target
+from fewfold.kernels.ranks import count_beaten
+from fewfold.metrics.base import Metric, Predictions, mean_of, with_count
+
+
+def _log_losses(target: Target, predictions: Predictions) -> Floats:
+    assert predictions.scores is not None
+    own = predictions.scores[..., np.arange(len(target)), target.y]
+    return with_count(-np.log(np.maximum(own, np.finfo(float).eps)))
+
+
+def _squared_errors(target: Target, predictions: Predictions) -> Floats:
+    """Halved for two classes, so that the Brier score is that of the positive class alone."""
+    assert predictions.scores is not None
+    errors = ((predictions.scores - np.eye(target.n_classes)[target.y]) ** 2).sum(axis=-1)
+    return with_count(errors / 2 if target.n_classes == 2 else errors)
+
+
+def _ordered_pairs(target: Target, predictions: Predictions) -> Floats:
+    """For each class against the rest: a row's rightly ordered pairs, and all its pairs.
+
+    Pairs are formed within a split. Pooling the scores of different models would blur them.
+    """
+    assert predictions.scores is not None
+    classes = [target.positive] if target.n_classes == 2 else range(target.n_classes)
+    members = [target.y == k for k in classes]
+    right = [_right(predictions.scores[..., k], m) for k, m in zip(classes, members, strict=True)]
+    pairs = [np.broadcast_to(np.where(m, (~m).sum(), m.sum()), right[0].shape) for m in members]
+    return np.stack(right + pairs, axis=-1)
+
+
+def _right(scores: Floats, member: Bools) -> Floats:
+    flat = np.ascontiguousarray(scores).reshape(-1, len(member))
+    right = np.empty(flat.shape)
+    count_beaten(flat, np.argsort(flat, axis=-1), member, right)
+    return right.reshape(scores.shape)
+
+
+def _mean_auc(sums: Floats) -> Floats:
+    right, pairs = np.split(sums, 2, axis=-1)
+    exists = pairs > 1e-9
+    mean: Floats = np.where(exists, right / pairs, 0.0).sum(axis=-1) / exists.sum(axis=-1)
+    return mean
+
+
+_loss = partial(
+    Metric, kind="classification", total=mean_of, greater_is_better=False, needs="probabilities"
+)
+
+LOG_LOSS = _loss("log_loss", tally=_log_losses, bounds=(0.0, np.inf))
+BRIER = _loss("brier", tally=_squared_errors, bounds=(0.0, 2.0))
+ROC_AUC = Metric("roc_auc", "classification", _ordered_pairs, _mean_auc, needs="order", degree=2)

@@ -1,0 +1,82 @@
+"""From a classifier's scores to probabilities, and from those to a decision."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewfold.arrays import Floats
+from fewfold.data.target import Target
+from fewfold.incidents import record_cap
+from fewfold.kernels.calibration import fit_scalings
+from fewfold.learners.linear import softmax
+from fewfold.metrics import Metric, Predictions
+from fewfold.storage import storable
+
+
+@storable("calibration")
+@dataclass(frozen=True)
+class Calibration:
+    """Probabilities are softmax(slope * margins + offsets), for one or many leading candidates.
+
+    A learner's own probabilities count as margins through their logarithm. The slope is then 1,
+    and the offsets only undo any class weights.
+    """
+
+    slope: Floats
+    offsets: Floats
+    from_probabilities: bool = False
+
+    def probabilities(self, scores: Floats) -> Floats:
+        if self.from_probabilities:
+            odds = scores * np.exp(self.offsets)[..., None, :]
+            shares: Floats = odds / odds.sum(axis=-1, keepdims=True)
+            return shares
+        # The slope may be zero, and an absent class's margin is minus infinity.
+        slope = np.maximum(self.slope, 1e-300)[..., None, None]
+        return softmax(slope * scores + self.offsets[..., None, :])
+
+    def of(self, *candidate: int) -> "Calibration":
+        slope = np.asarray(self.slope[candidate])
+        return Calibration(slope, self.offsets[candidate], self.from_probabilities)
+
+
+def calibrate_margins(margins: Floats, target: Target, repeats: float) -> Calibration:
+    """Fit to held-out margins, (..., rows, classes), in which a row appears `repeats` times."""
+    *candidates, rows, classes = margins.shape
+    counts = target.counts / repeats
+    fitted = np.empty((int(np.prod(candidates)), classes + 1))
+    flat = np.ascontiguousarray(margins).reshape(-1, rows, classes)
+    trust = (counts + 1) / (counts + 2)
+    record_cap("calibration", fit_scalings(flat, target.y, trust, 1 / repeats, fitted))
+    fitted = fitted.reshape(*candidates, classes + 1)
+    return Calibration(fitted[..., -1], fitted[..., :-1])
+
+
+def unweighted(candidates: tuple[int, ...], class_weights: Floats) -> Calibration:
+    """Deliver a learner's own probabilities, at the true class shares."""
+    offsets = np.broadcast_to(-np.log(class_weights), (*candidates, len(class_weights)))
+    return Calibration(np.ones(candidates), offsets, from_probabilities=True)
+
+
+def decide(probabilities: Floats, stakes: Floats) -> Predictions:
+    """Predict the class with the greatest probability times stake; rounding error is a tie."""
+    return Predictions((probabilities * stakes).round(12).argmax(axis=-1), probabilities)
+
+
+def tune_stakes(probabilities: Floats, target: Target, metric: Metric, balancing: Floats) -> Floats:
+    """The stakes, between none and beyond balancing the classes, that score best on these rows.
+
+    For two classes this is a decision threshold. Each try is averaged with its neighbours,
+    because the score jumps as single rows change sides.
+    """
+    if target.n_classes == 2:
+        tries = np.ones((33, 2))
+        tries[:, target.positive] = np.exp(np.linspace(-2.0, 4.4, len(tries)))
+    else:
+        tries = balancing ** np.linspace(0.0, 1.25, 11)[:, None]
+    scores = metric.sign * metric.score(target, decide(probabilities, tries[:, None]))
+    padded = np.pad(np.nan_to_num(scores), 2, mode="edge")
+    smooth = np.convolve(padded, [1, 2, 3, 2, 1], mode="valid").round(12)
+    best = np.flatnonzero(smooth == smooth.max())
+    stakes: Floats = tries[best[len(best) // 2]]
+    return stakes

@@ -1,0 +1,57 @@
+"""A fitted model that stands on its own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewfold.arrays import Floats, Ints
+from fewfold.data.encoding import Encoder
+from fewfold.data.table import Schema
+from fewfold.data.task import Label
+from fewfold.learners.base import Fit, Params
+from fewfold.metrics import Predictions
+from fewfold.procedure.calibration import Calibration, decide
+from fewfold.storage import storable
+
+
+@storable("model")
+@dataclass(frozen=True)
+class Model:
+    """features: positions in the task's table, best first. The encoder covers just those.
+
+    `calibration` and `stakes` are None for regression.
+    """
+
+    selector: str
+    learner: str
+    params: Params
+    features: Ints
+    encoder: Encoder
+    fit: Fit
+    calibration: Calibration | None
+    stakes: Floats | None
+
+    def predict(self, values: Floats, rows: Ints) -> Predictions:
+        """Predict rows of a table that has all of the task's features."""
+        return self.predict_encoded(self.encoder.transform(values, rows, np.sort(self.features)))
+
+    def predict_encoded(self, X: Floats) -> Predictions:
+        scores = self.fit.scores(X)
+        if self.calibration is None or self.stakes is None:
+            return Predictions(scores[:, 0])
+        return decide(self.calibration.probabilities(scores), self.stakes)
+
+
+@storable("delivered-model")
+@dataclass(frozen=True)
+class Delivered:
+    """The model fitted to all rows. `schema` holds its features alone, in the encoder's order."""
+
+    model: Model
+    schema: Schema
+    classes: tuple[Label, ...]
+    id_name: str | None
+
+    def predict(self, values: Floats) -> Predictions:
+        X = self.model.encoder.transform(values, np.arange(len(values)))
+        return self.model.predict_encoded(X)

@@ -1,0 +1,109 @@
+"""The procedure: encode, select, tune, pick the contender, fit."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from fewfold.arrays import Ints
+from fewfold.data.task import Task
+from fewfold.errors import InputError
+from fewfold.procedure.choice import Choice, choose
+from fewfold.procedure.inner import held_out_scores, record_failure
+from fewfold.procedure.model import Model
+from fewfold.procedure.specification import Specification
+from fewfold.procedure.training import TrainingSet
+from fewfold.procedure.tuning import Judge, Tuned
+from fewfold.resampling import derive_seed, repeated_folds
+
+
+class Procedure:
+    """The procedure, run from nothing on `rows` of a task. It reads no other row.
+
+    The inner folds run at once; the fits on all of `rows` are made when they are asked for.
+    """
+
+    def __init__(self, task: Task, rows: Ints, specification: Specification, seed: int):
+        self._task, self._rows, self._seed = task, rows, seed
+        self.specification = specification
+        target = task.target.take(rows)
+        splits = repeated_folds(
+            target, specification.inner_folds, specification.inner_repeats, derive_seed(seed, "cv")
+        )
+        if not splits:
+            raise InputError(
+                "a training set is too small to split again for tuning. "
+                "The study needs more rows, more groups or more distinct times."
+            )
+        held_out = np.concatenate([split.test for split in splits])
+        self._judge = Judge(target, held_out, specification.metric)
+        scores = held_out_scores(task, rows, splits, specification, derive_seed(seed, "inner"))
+        self.tuned: dict[int, Tuned] = {}
+        for at, (contender, part) in enumerate(zip(specification.contenders, scores, strict=True)):
+            if part is not None:
+                self.tuned[at] = self._judge.tune(contender.learner, part)
+                if np.isinf(self.tuned[at].losses).any():
+                    record_failure(contender, ArithmeticError("a score is undefined"))
+        self._models: dict[Choice, Model] = {}
+
+    @cached_property
+    def training(self) -> TrainingSet:
+        seed = derive_seed(self._seed, "whole")
+        return TrainingSet(self._task, self._rows, self.specification, seed)
+
+    def winner(self) -> Choice:
+        """The procedure's choice."""
+        contenders, cap = self.specification.contenders, self.specification.max_features
+        choice = self.best_of([at for at, c in enumerate(contenders) if c.sizes[-1] <= cap])
+        if choice is None:
+            raise InputError("every contender failed to fit. Try other learners with --learn.")
+        return choice
+
+    def best_of(self, among: Iterable[int]) -> Choice | None:
+        """What the procedure would choose from these contenders alone, passing over failed fits."""
+        left = list(among)
+        while (choice := choose(self.tuned, self.specification, left)) is not None:
+            if self.try_model(choice) is not None:
+                break
+            left.remove(choice.contender)
+        return choice
+
+    def try_model(self, choice: Choice) -> Model | None:
+        """`model`, with a failure recorded instead of raised."""
+        try:
+            return self.model(choice)
+        except Exception as error:
+            record_failure(self.specification.contenders[choice.contender], error)
+            return None
+
+    def model(self, choice: Choice) -> Model:
+        """The contender at that size with its tuned setting, fitted to all the rows."""
+        if choice not in self._models:
+            self._models[choice] = self._fit(choice)
+        return self._models[choice]
+
+    def search_score(self, choice: Choice) -> float:
+        """The metric on the inner folds. It is optimistic for whatever was chosen on them."""
+        return self._judge.score(self.tuned[choice.contender].outputs[choice.size])
+
+    def _fit(self, choice: Choice) -> Model:
+        contender, tuned = (
+            self.specification.contenders[choice.contender],
+            self.tuned[choice.contender],
+        )
+        learner, setting = contender.learner, int(tuned.settings[choice.size])
+        features = self.training.subset(contender, contender.sizes[choice.size])
+        data, encoder = self.training.data, self.training.encoder
+        if len(features) < data.n_features:
+            data, encoder = data.take(np.sort(features)), encoder.take(np.sort(features))
+        params = learner.grid(data.target.regression)[setting]
+        return Model(
+            contender.selector.name,
+            learner.name,
+            learner.describe(data, params),
+            features,
+            encoder,
+            learner.fit(data, params, self.training.seed_for(contender)),
+            None if tuned.calibration is None else tuned.calibration.of(choice.size, setting),
+            None if data.target.regression else self._judge.stakes(tuned.outputs[choice.size]),
+        )

@@ -1,0 +1,99 @@
+"""Judge one contender's candidates by their held-out scores.
+
+Candidates are compared by a smooth loss, because accuracy on a few dozen rows moves in jumps and
+ties too often to tell them apart.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewfold.arrays import Floats, Ints
+from fewfold.data.target import Target
+from fewfold.learners.base import Learner
+from fewfold.metrics import Metric, Predictions
+from fewfold.metrics.probabilities import BRIER
+from fewfold.procedure.calibration import (
+    Calibration,
+    calibrate_margins,
+    decide,
+    tune_stakes,
+    unweighted,
+)
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """One contender with its best setting at each size. Every array's first axis is the size.
+
+    losses: the mean inner loss; infinite where it is undefined.
+    errors: the standard error of that loss.
+    outputs: the held-out probabilities or numbers, (sizes, rows, outputs).
+    """
+
+    settings: Ints
+    losses: Floats
+    errors: Floats
+    outputs: Floats
+    calibration: Calibration | None
+
+
+class Judge:
+    """Holds the truth about the held-out rows of all inner folds."""
+
+    def __init__(self, training: Target, held_out: Ints, metric: Metric):
+        self._target, self._metric = training.take(held_out), metric
+        self._repeats = len(held_out) / len(np.unique(held_out))
+        _, self._units = np.unique(self._target.units, return_inverse=True)
+        self._balancing = np.ones(1) if training.regression else training.balancing
+        self._class_weights = self._balancing ** float(metric.balanced)
+        weights = self._class_weights[self._target.y] if metric.balanced else np.ones(len(held_out))
+        self._shares = weights / weights.sum()
+
+    def tune(self, learner: Learner, scores: Floats) -> Tuned:
+        """scores: (sizes, grid, rows, outputs)."""
+        with np.errstate(all="ignore"):
+            calibration = self._calibrate(learner, scores)
+            outputs = scores if calibration is None else calibration.probabilities(scores)
+            row_losses = self._row_losses(outputs)
+            losses = np.nan_to_num(row_losses @ self._shares, nan=np.inf, posinf=np.inf)
+            # Rounding error must not decide between settings that give the same model.
+            settings = (losses <= losses.min(axis=1, keepdims=True) * (1 + 1e-9)).argmax(axis=1)
+            best = np.arange(len(settings)), settings
+            errors = np.array([self._standard_error(row) for row in row_losses[best]])
+        return Tuned(settings, losses[best], errors, outputs[best], calibration)
+
+    def stakes(self, probabilities: Floats) -> Floats:
+        """What a correct call of each class is worth under the metric."""
+        if self._metric.tuned:
+            return tune_stakes(probabilities, self._target, self._metric, self._balancing)
+        return self._class_weights
+
+    def score(self, outputs: Floats) -> float:
+        """The metric itself, on one candidate's held-out outputs."""
+        regression = self._target.regression
+        made = Predictions(outputs[:, 0]) if regression else decide(outputs, self.stakes(outputs))
+        return float(self._metric.score(self._target, made))
+
+    def _calibrate(self, learner: Learner, scores: Floats) -> Calibration | None:
+        if self._target.regression:
+            return None
+        if learner.output == "probability":
+            return unweighted(scores.shape[:2], self._class_weights)
+        return calibrate_margins(scores, self._target, self._repeats)
+
+    def _row_losses(self, outputs: Floats) -> Floats:
+        """The metric's own loss where it has a smooth one, and else the Brier score."""
+        if self._target.regression:
+            return self._metric.tally(self._target, Predictions(outputs[..., 0]))[..., 0]
+        if self._metric.balanced:
+            outputs = outputs * self._class_weights
+            outputs /= outputs.sum(axis=-1, keepdims=True)
+        smooth = self._metric if self._metric.needs == "probabilities" else BRIER
+        return smooth.tally(self._target, Predictions(self._target.y, outputs))[..., 0]
+
+    def _standard_error(self, row_losses: Floats) -> float:
+        """Rows of one unit, and a row's repeats, count as one observation."""
+        deviations = (row_losses - row_losses @ self._shares) * self._shares
+        by_unit = np.bincount(self._units, deviations)
+        return float(np.sqrt(by_unit @ by_unit * len(by_unit) / max(len(by_unit) - 1, 1)))

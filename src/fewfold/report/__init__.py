@@ -1,0 +1,1 @@
+"""From a ledger to result.json, the tables, the figures and report.html."""

@@ -1,0 +1,88 @@
+"""Splits of a target's rows. Each kind respects units, and time where it can."""
+
+import hashlib
+from typing import NamedTuple
+
+import numpy as np
+
+from fewfold.arrays import Ints
+from fewfold.data.target import Target, first_seen_codes
+
+
+class Split(NamedTuple):
+    """Positions of the rows to train on, and of the rows held out."""
+
+    train: Ints
+    test: Ints
+
+
+def derive_seed(seed: int, *identity: str | int) -> int:
+    """A seed below 2**31 for one named piece of work, whatever else runs and in whatever order."""
+    digest = hashlib.blake2b("/".join(map(str, (seed, *identity))).encode(), digest_size=4)
+    return int.from_bytes(digest.digest()) >> 1
+
+
+def folds(target: Target, count: int, seed: int) -> list[Split]:
+    """Cross-validation folds: stratified, with whole units, or expanding windows under time.
+
+    There are fewer than `count` where the rows do not allow so many, and none with one unit.
+    """
+    if target.time is not None:
+        return _expanding_windows(target, count)
+    fold = _deal(target, seed) % count
+    splits = [Split(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
+    return [split for split in splits if len(split.train) and len(split.test)]
+
+
+def repeated_folds(target: Target, count: int, repeats: int, seed: int) -> list[Split]:
+    """Several rounds of `folds`. Time allows only one."""
+    rounds = range(repeats if target.time is None else 1)
+    return [split for r in rounds for split in folds(target, count, derive_seed(seed, r))]
+
+
+def subsample(target: Target, share: float, seed: int) -> Split:
+    """A stratified share of the units to train on, and the rest. It takes no notice of time."""
+    place = _deal(target, seed)
+    chosen = np.floor((place + 1) * share + 0.5) > np.floor(place * share + 0.5)
+    return Split(np.flatnonzero(chosen), np.flatnonzero(~chosen))
+
+
+def bootstrap(target: Target, seed: int) -> Split:
+    """Units drawn with replacement, and those left out. It takes no notice of time."""
+    names, units = np.unique(target.units, return_inverse=True)
+    draws = np.random.default_rng(seed).integers(len(names), size=len(names))
+    copies = np.bincount(draws, minlength=len(names))[units]
+    return Split(np.repeat(np.arange(len(target)), copies), np.flatnonzero(copies == 0))
+
+
+def _deal(target: Target, seed: int) -> Ints:
+    """For each row, its unit's place in an order that is by class and otherwise random.
+
+    A unit of several classes counts as its rarest, which is the one that folds can run short of.
+    """
+    names, units = np.unique(target.units, return_inverse=True)
+    strata = np.zeros(len(names), np.int64)
+    if not target.regression:
+        classes = first_seen_codes(target.y)
+        rarity = np.argsort(np.argsort(-np.bincount(classes), kind="stable"))
+        np.maximum.at(strata, units, rarity[classes])
+    order = np.lexsort((np.random.default_rng(seed).random(len(names)), strata))
+    return np.argsort(order)[units]
+
+
+def _expanding_windows(target: Target, count: int) -> list[Split]:
+    """Test on consecutive blocks of the later half, each after training on all that came before."""
+    assert target.time is not None
+    time, ordered = target.time, np.sort(target.time)
+    cuts = np.linspace(len(time) / 2, len(time), count, endpoint=False).astype(int)
+    later = ordered[ordered > ordered[0]]
+    if len(later) == 0:
+        return []
+    edges = np.unique(np.maximum(ordered[cuts], later[0]))
+    splits = []
+    for start, end in zip(edges, [*edges[1:], np.inf], strict=True):
+        test = np.flatnonzero((time >= start) & (time < end))
+        train = np.flatnonzero((time < start) & ~np.isin(target.units, target.units[test]))
+        if len(train):
+            splits.append(Split(train, test))
+    return splits

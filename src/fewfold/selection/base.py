@@ -1,0 +1,57 @@
+"""What a selector is, and what it is asked."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+
+from fewfold.arrays import Ints
+from fewfold.data.encoded import Encoded
+from fewfold.learners.base import Learner
+from fewfold.metrics import Metric
+from fewfold.resampling import Split, folds
+from fewfold.selection.path import Path, ranked
+
+
+@dataclass(frozen=True)
+class Search:
+    """One request for a path.
+
+    limit: the largest subset that will be used, kept features included. A method may stop there.
+    keep: features that every step must hold.
+    learner: the one to wrap, for a selector that `wraps`.
+    splits: the folds for a method's own cross-validation, where the caller insists on them.
+    """
+
+    metric: Metric
+    limit: int
+    seed: int = 0
+    keep: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    learner: Learner | None = None
+    splits: tuple[Split, ...] | None = None
+
+    def folds(self, data: Encoded, count: int = 5) -> list[Split]:
+        return folds(data.target, count, self.seed) if self.splits is None else list(self.splits)
+
+
+class Selector(ABC):
+    """Given training rows only, yields a path. Subclasses are frozen dataclasses.
+
+    wraps: whether the path depends on the learner. Other paths are shared by all learners.
+
+    `_path` sees at least two classes, and a row of each. It breaks ties towards the earlier
+    feature, and makes any split of its own with `fewfold.resampling`.
+    """
+
+    name: ClassVar[str]
+    kinds: ClassVar[tuple[str, ...]] = ("classification", "regression")
+    wraps: ClassVar[bool] = False
+
+    def path(self, data: Encoded, search: Search) -> Path:
+        if data.y.min() == data.y.max():
+            return ranked(np.zeros(data.n_features), search.keep)
+        return self._path(data.compact(), search)
+
+    @abstractmethod
+    def _path(self, data: Encoded, search: Search) -> Path: ...

@@ -1,0 +1,5 @@
+"""Selectors driven by a fitted model's importances."""
+
+from fewfold.selection.base import Selector
+
+SELECTORS: tuple[Selector, ...] = ()

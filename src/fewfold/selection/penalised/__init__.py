@@ -1,0 +1,5 @@
+"""Selectors built on the Lasso path."""
+
+from fewfold.selection.base import Selector
+
+SELECTORS: tuple[Selector, ...] = ()

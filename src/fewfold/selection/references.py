@@ -1,0 +1,40 @@
+"""The two subsets that take no search."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fewfold.data.encoded import Encoded
+from fewfold.selection.base import Search, Selector
+from fewfold.selection.path import Path, ranked
+
+
+@dataclass(frozen=True)
+class AllFeatures(Selector):
+    """No selection."""
+
+    name = "none"
+
+    def _path(self, data: Encoded, search: Search) -> Path:
+        return _only(data, search, data.n_features)
+
+
+@dataclass(frozen=True)
+class KeptOnly(Selector):
+    """The kept features and no others: without any, the empty subset."""
+
+    name = "kept"
+
+    def _path(self, data: Encoded, search: Search) -> Path:
+        return _only(data, search, len(search.keep))
+
+
+@dataclass(frozen=True)
+class Empty(KeptOnly):
+    """The name under which `KeptOnly` appears when nothing is kept."""
+
+    name = "empty"
+
+
+def _only(data: Encoded, search: Search, size: int) -> Path:
+    return replace(ranked(np.zeros(data.n_features), search.keep, {}), sizes=np.array([size]))

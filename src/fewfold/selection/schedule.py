@@ -1,0 +1,27 @@
+"""How many features an elimination has left at each step."""
+
+from numbers import Real
+
+from fewfold.errors import InputError
+
+_SINGLE_STEPS_FROM = 20
+
+
+def check_step(step: object) -> None:
+    if not (
+        isinstance(step, Real) and (0 < float(step) < 1 or (float(step) >= 1 and step % 1 == 0))
+    ):
+        raise InputError(f"step must be a whole number from 1, or a share below 1; got {step!r}.")
+
+
+def elimination_sizes(start: int, stop: int, step: float, visit: int = 0) -> list[int]:
+    """Sizes from `start` down to `stop`, never jumping over `visit`.
+
+    `step` is a count or, below 1, a share of what remains. A share gives way to single steps for
+    the last features, where each one matters.
+    """
+    sizes = [start]
+    while (size := sizes[-1]) > stop:
+        coarse = min(int(size * step), size - _SINGLE_STEPS_FROM) if step < 1 else int(step)
+        sizes.append(max(size - max(coarse, 1), stop, visit if size > visit else 0))
+    return sizes

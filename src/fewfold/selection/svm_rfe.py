@@ -1,0 +1,143 @@
+"""Recursive elimination by a linear SVM whose cost is retuned at every step (Guyon et al. 2002)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewfold.arrays import Floats
+from fewfold.data.encoded import Encoded
+from fewfold.learners.linear import LinearFit, duel_votes
+from fewfold.learners.svm.machines import (
+    LinearMachines,
+    is_tall,
+    linear_fit,
+    linear_machines,
+    loss_name,
+)
+from fewfold.learners.svm.problems import COSTS, TUBE, pose
+from fewfold.resampling import Split
+from fewfold.selection.base import Search, Selector
+from fewfold.selection.path import Path
+from fewfold.selection.schedule import elimination_sizes
+
+
+@dataclass(frozen=True)
+class SvmRfe(Selector):
+    """Tune the cost, fit, record the step, drop the features of least squared weight; repeat.
+
+    The search score is the folds' mean accuracy, with the rows' weights, or minus their mean
+    squared error. `squared` picks the loss; None leaves that to the table's shape.
+    """
+
+    name = "svm-rfe"
+
+    costs: tuple[float, ...] = COSTS
+    step: float = 0.1
+    tol: float = 1e-3
+    squared: bool | None = None
+    epsilon: float = TUBE
+    scale_target: bool = True
+
+    def _path(self, data: Encoded, search: Search) -> Path:
+        return self.eliminate(data, search)[0]
+
+    def eliminate(
+        self, data: Encoded, search: Search, size: int | None = None
+    ) -> tuple[Path, LinearFit]:
+        """The path, and the model of the step with `size` features or else of the best step."""
+        splits = search.folds(data)
+        squared = is_tall(data.X) if self.squared is None else self.squared
+        problems = pose(data, [split.train for split in splits], self.epsilon, self.scale_target)
+        machines = linear_machines(data.X, problems, self.costs, self.tol, squared)
+        tuner = _Tuner(machines, data, splits, len(self.costs))
+        pool = _Pool(data, search)
+        sizes = elimination_sizes(data.n_features, max(len(search.keep), 1), self.step, size or 0)
+        scores, chosen = np.empty((len(sizes), len(self.costs))), np.empty(len(sizes), np.int64)
+        best, fit = -np.inf, None
+        for at, (now, then) in enumerate(zip(sizes, [*sizes[1:], 0], strict=True)):
+            scores[at], cost = tuner.tune()
+            chosen[at], score = cost, scores[at, cost]
+            if now == size or (size is None and not score < best):
+                best, fit = score, linear_fit(machines, cost)
+            pool.drop_weakest(machines, cost, now - then)
+        assert fit is not None
+        path = Path(
+            pool.ranking,
+            np.array(sizes),
+            scores=scores[np.arange(len(sizes)), chosen],
+            params={"cost": np.array(self.costs)[chosen], "cost_scores": scores},
+            settings={"loss": loss_name(squared, problems.regression), "step": self.step},
+        )
+        return path, fit
+
+
+class _Tuner:
+    """Cross-validates every cost on the surviving columns, and fits the best on all rows."""
+
+    def __init__(
+        self, machines: LinearMachines, data: Encoded, splits: Sequence[Split], costs: int
+    ):
+        problems = machines.problems
+        self._machines, self._costs = machines, range(costs)
+        self._whole, self._folds = range(problems.pairs), range(problems.pairs, len(problems))
+        machines.solve(self._whole, self._costs)
+        fold = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
+        rows = np.concatenate([np.empty(0, np.int64), *(split.test for split in splits)])
+        weights = data.weights[rows]
+        self._share = weights / (np.bincount(fold, weights)[fold] * len(splits))
+        self._truth = problems.targets[0, rows] if problems.regression else data.y[rows]
+        # Where each held-out decision value sits in the machines' arrays: (costs, rows, pairs).
+        problem = (fold[:, None] + 1) * problems.pairs + np.arange(problems.pairs)
+        self._machine = problem * costs + np.arange(costs)[:, None, None]
+        self._cell = self._machine * len(data.y) + rows[:, None]
+
+    def tune(self) -> tuple[Floats, int]:
+        """Each cost's score, and the index of the best: the smallest cost on a tie."""
+        machines = self._machines
+        if self._folds:
+            machines.solve(self._folds, self._costs)
+        decisions = machines.fitted.take(self._cell) + machines.bias.take(self._machine)
+        scores = (self._merit(decisions) @ self._share).round(12)
+        if machines.problems.regression:
+            scores *= machines.problems.unit**2
+        cost = int(scores.argmax())
+        machines.solve(self._whole, range(cost, cost + 1))
+        return scores, cost
+
+    def _merit(self, decisions: Floats) -> Floats:
+        if self._machines.problems.regression:
+            errors: Floats = (decisions[..., 0] - self._truth) ** 2
+            return -errors
+        several = decisions.shape[-1] > 1
+        called = duel_votes(decisions).argmax(axis=-1) if several else decisions[..., 0] > 0
+        hits: Floats = called == self._truth
+        return hits
+
+
+class _Pool:
+    """The surviving features. `ranking` fills from its end as they are dropped."""
+
+    def __init__(self, data: Encoded, search: Search):
+        self._data, self._left = data, data.n_features
+        self.ranking = np.empty(data.n_features, np.int64)
+        # Added to the importances: it shields the kept features, and hides the dropped ones.
+        self._shield = np.zeros(data.n_features)
+        self._shield[search.keep] = 1e300
+        # A constant feature goes before one whose weight merely happens to be zero.
+        self._shield[data.per_feature(np.ptp(data.X, axis=0)) == 0] -= 1.0
+
+    def drop_weakest(self, machines: LinearMachines, cost: int, count: int) -> None:
+        owners = self._data.owner[machines.survivors.columns]
+        squares = np.square(machines.weights(cost)).sum(axis=0)
+        importance = np.bincount(owners, squares, len(self._shield)) + self._shield
+        if count == 1:
+            # Searching from the end lets the earlier feature survive a tie.
+            weakest = len(importance) - 1 - importance[::-1].argmin(0, keepdims=True)
+        else:
+            weakest = np.argsort(-importance, kind="stable")[-count:]
+        self._left -= count
+        self.ranking[self._left : self._left + count] = weakest
+        self._shield[weakest] = np.inf
+        if self._left:
+            machines.drop(np.flatnonzero(self._shield[owners] == np.inf))

@@ -1,0 +1,70 @@
+"""Turn frozen dataclasses into JSON and plain arrays, and back, without pickle.
+
+A storable class's tag and field names are part of the study folder's format: a field may be
+added, with a default, but never renamed or removed without a migration.
+"""
+
+import dataclasses
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fewfold.arrays import Array
+from fewfold.errors import InputError
+
+T = TypeVar("T", bound=type)
+
+_classes: dict[str, type] = {}
+_tags: dict[type, str] = {}
+
+
+def storable(tag: str) -> Callable[[T], T]:
+    """Let a dataclass be stored. Its fields hold scalars, arrays, tuples, dicts or storables."""
+
+    def register(cls: T) -> T:
+        _classes[tag], _tags[cls] = cls, tag
+        return cls
+
+    return register
+
+
+def freeze(value: Any, arrays: dict[str, Array]) -> Any:
+    """The JSON form of `value`. Its arrays are added to `arrays` and referred to by name."""
+    if isinstance(value, np.ndarray):
+        name = f"a{len(arrays)}"
+        arrays[name] = value
+        return {"array": name}
+    if type(value) in _tags:
+        fields = {f.name: freeze(getattr(value, f.name), arrays) for f in dataclasses.fields(value)}
+        return {"type": _tags[type(value)], "fields": fields}
+    if isinstance(value, Mapping):
+        return {"items": [[freeze(key, arrays), freeze(v, arrays)] for key, v in value.items()]}
+    if isinstance(value, tuple | list):
+        return [freeze(item, arrays) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"float": repr(value)}
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    raise TypeError(f"{type(value).__name__} is not storable")
+
+
+def thaw(tree: Any, arrays: Mapping[str, Array]) -> Any:
+    """Undo `freeze`. Sequences come back as tuples."""
+    if isinstance(tree, list):
+        return tuple(thaw(item, arrays) for item in tree)
+    if not isinstance(tree, dict):
+        return tree
+    if "array" in tree:
+        return arrays[tree["array"]]
+    if "float" in tree:
+        return float(tree["float"])
+    if "items" in tree:
+        return {thaw(key, arrays): thaw(value, arrays) for key, value in tree["items"]}
+    if tree["type"] not in _classes:
+        raise InputError(f'this fewfold cannot read a stored "{tree["type"]}". Upgrade fewfold.')
+    fields = {name: thaw(value, arrays) for name, value in tree["fields"].items()}
+    return _classes[tree["type"]](**fields)
