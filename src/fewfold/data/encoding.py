@@ -12,7 +12,7 @@ import numpy as np
 
 from fewfold.arrays import Bools, Floats, Ints
 from fewfold.data.encoded import Encoded, columns_of
-from fewfold.data.table import Table
+from fewfold.data.table import Matrix, Table, dense_block
 from fewfold.data.target import Target
 from fewfold.kernels.columns import MISSING_LEVEL, NUMERIC, encode, summarise
 from fewfold.storage import storable
@@ -32,9 +32,11 @@ class Encoder:
     center: Floats
     scale: Floats
 
-    def transform(self, values: Floats, rows: Ints, features: Ints | None = None) -> Floats:
+    def transform(self, values: Matrix, rows: Ints, features: Ints | None = None) -> Floats:
         """Encode rows of `values`, in which this encoder's features sit at `features`."""
         features = np.arange(len(self.discrete)) if features is None else features
+        if not isinstance(values, np.ndarray):
+            return self.transform(dense_block(values, rows, features), np.arange(len(rows)))
         source = np.repeat(features, np.diff(self.starts))
         out = np.empty((len(rows), len(source)))
         encode(
@@ -61,6 +63,8 @@ def encode_rows(
 
 
 def fit_encoder(table: Table, rows: Ints) -> Encoder:
+    if table.sparse:
+        return fit_encoder(Table(table.dense(rows), table.schema), np.arange(len(rows)))
     discrete, numeric = _numeric_columns(table.values, rows)
     widths = np.ones(table.n_features, np.int64)
     blocks = {j: _indicator_columns(table.values[rows, j]) for j in table.schema.levels}

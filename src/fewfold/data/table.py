@@ -2,12 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
+from scipy.sparse import csr_array, issparse
 
 from fewfold.arrays import Bools, Floats, Ints
 from fewfold.storage import storable
+
+Matrix: TypeAlias = Floats | csr_array
+
+_BLOCK_CELLS = 2**21
 
 
 @storable("schema")
@@ -39,27 +44,101 @@ class Schema:
 
 @dataclass(frozen=True)
 class Table:
-    """values: (rows, features), in row-major order. NaN is missing; a level is its code."""
+    """values: (rows, features), row-major or CSR. NaN is missing; a level is its code.
 
-    values: Floats
+    A cell that a sparse table does not store is 0, not missing.
+    """
+
+    values: Matrix
     schema: Schema
 
     @classmethod
     def of(
         cls,
-        values: Floats,
+        values: Matrix,
         names: tuple[str, ...],
         levels: Mapping[int, tuple[str, ...]] | None = None,
         logged: Bools | None = None,
     ) -> Self:
-        """A table whose schema records the ranges of these values."""
+        """A table whose schema records the ranges of these values, dense or in any sparse form."""
+        values = as_matrix(values)
         logged = np.zeros(len(names), bool) if logged is None else logged
-        low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
-        return cls(np.ascontiguousarray(values), Schema(names, levels or {}, logged, low, high))
+        return cls(values, Schema(names, levels or {}, logged, *_ranges(values)))
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.values.shape[0])
 
     @property
     def n_features(self) -> int:
         return len(self.schema.names)
+
+    @property
+    def sparse(self) -> bool:
+        return not isinstance(self.values, np.ndarray)
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the values take."""
+        values = self.values
+        if isinstance(values, np.ndarray):
+            return values.nbytes
+        return int(values.data.nbytes + values.indices.nbytes + values.indptr.nbytes)
+
+    def dense(self, rows: Ints | None = None, features: Ints | None = None) -> Floats:
+        """A copy of these rows and features, each all by default. Mind its size."""
+        rows = np.arange(self.n_rows) if rows is None else rows
+        return dense_block(self.values, rows, features)
+
+    def take(self, features: Ints) -> Self:
+        """Only these features, in this order, and as sparse as before."""
+        return type(self)(as_matrix(self.values[:, features]), self.schema.take(features))
+
+    def missing_counts(self) -> Ints:
+        """Each feature's number of missing cells."""
+        values = self.values
+        if not isinstance(values, np.ndarray):
+            return np.bincount(values.indices[np.isnan(values.data)], minlength=self.n_features)
+        counts = np.zeros(self.n_features, np.int64)
+        for block in blocks(self.n_rows, self.n_features):
+            counts += np.isnan(values[block]).sum(axis=0)
+        return counts
+
+
+def as_matrix(values: Matrix) -> Matrix:
+    """Row-major doubles, or CSR with sorted, distinct entries. It copies only where it must."""
+    if not issparse(values):
+        return np.ascontiguousarray(values, np.float64)
+    matrix = csr_array(values, dtype=np.float64)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
+def dense_block(values: Matrix, rows: Ints, features: Ints | None = None) -> Floats:
+    """A row-major copy of some rows and features of a dense or sparse matrix."""
+    if isinstance(values, np.ndarray):
+        return values[rows] if features is None else values[np.ix_(rows, features)]
+    block: Floats = (values if features is None else values[:, features])[rows].toarray()
+    return block
+
+
+def blocks(count: int, cells_each: int) -> list[slice]:
+    """Cut `count` rows or features into runs that are small enough to copy."""
+    size = max(_BLOCK_CELLS // max(cells_each, 1), 1)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def _ranges(values: Matrix) -> tuple[Floats, Floats]:
+    if isinstance(values, np.ndarray):
+        return np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+    rows, width = values.shape
+    low = np.where(np.bincount(values.indices, minlength=width) < rows, 0.0, np.nan)
+    high = low.copy()
+    np.fmin.at(low, values.indices, values.data)
+    np.fmax.at(high, values.indices, values.data)
+    return low, high
 
 
 def signed_log(values: Floats) -> Floats:
