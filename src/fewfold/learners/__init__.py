@@ -5,9 +5,17 @@ from typing import Any
 from fewfold.errors import InputError, unknown
 from fewfold.learners import trees
 from fewfold.learners.base import Learner
+from fewfold.learners.knn import KNN
+from fewfold.learners.lda import LDA
+from fewfold.learners.logistic import Logistic
+from fewfold.learners.naive_bayes import NaiveBayes
+from fewfold.learners.ridge import Ridge
 from fewfold.learners.svm.learner import LinearSVM
 
-LEARNERS: dict[str, Learner] = {learner.name: learner for learner in (LinearSVM(), *trees.LEARNERS)}
+LEARNERS: dict[str, Learner] = {
+    learner.name: learner
+    for learner in (NaiveBayes(), KNN(), LDA(), Logistic(), Ridge(), LinearSVM(), *trees.LEARNERS)
+}
 
 
 def find_learner(wanted: Any, kind: str) -> Learner:

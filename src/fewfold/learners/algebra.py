@@ -1,0 +1,53 @@
+"""The linear algebra that several learners share."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+from fewfold.arrays import Floats
+from fewfold.data.encoded import Encoded
+
+_CELLS_AT_ONCE = 2_000_000
+
+
+def shifted_solutions(gram: Floats, right: Floats, shifts: Sequence[float]) -> Floats:
+    """Solve (gram + shift * I) x = right for each positive shift: (shifts, right's columns, size).
+
+    A Cholesky factor for each shift is several times quicker than one eigendecomposition.
+    """
+    size = len(gram)
+    solutions = np.empty((len(shifts), right.shape[1], size))
+    for at, shift in enumerate(shifts):
+        system = gram.copy()
+        system.reshape(-1)[:: size + 1] += shift
+        _, solution, failed = dposv(system.T, right, 1, 1)
+        if failed:  # On huge collinear columns the shift is lost to rounding.
+            solution = np.linalg.lstsq(gram + shift * np.eye(size), right)[0]
+        solutions[at] = solution.T
+    return solutions
+
+
+def class_shares(data: Encoded) -> tuple[Floats, Floats]:
+    """Each class's total weight, and each row's share of it, (classes, rows)."""
+    target = data.target
+    weights = (target.y == np.arange(target.n_classes)[:, None]) * data.weights
+    totals = weights.sum(axis=1)
+    return totals, weights / totals[:, None]
+
+
+def squared_distances(A: Floats, B: Floats) -> Floats:
+    """(rows of A, rows of B). Rounding may leave a zero slightly negative."""
+    distances: Floats = A @ B.T
+    distances *= -2.0
+    distances += np.vecdot(A, A)[:, None]
+    distances += np.vecdot(B, B)
+    return distances
+
+
+def distance_blocks(A: Floats, B: Floats) -> Iterator[tuple[slice, Floats]]:
+    """`squared_distances` for some rows of A at a time, so that tall tables fit in memory."""
+    step = max(1, _CELLS_AT_ONCE // max(len(B), 1))
+    for start in range(0, len(A), step):
+        rows = slice(start, start + step)
+        yield rows, squared_distances(A[rows], B)

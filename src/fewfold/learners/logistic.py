@@ -1,0 +1,95 @@
+"""The learner `logistic`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpstrf, dtrtrs
+
+from fewfold.arrays import Floats
+from fewfold.data.encoded import Encoded
+from fewfold.incidents import record_cap
+from fewfold.kernels.logistic import descend
+from fewfold.learners.base import Fit, Learner, Params
+from fewfold.learners.linear import LinearFit, softmax
+
+_PRODUCTS_A_ROUND = 40  # About what it costs to factorise the Hessians afresh.
+_HALVES = np.array([[-0.5], [0.5]])
+
+
+@dataclass(frozen=True)
+class Logistic(Learner):
+    """Logistic regression, multinomial beyond two classes, with squared weights penalised.
+
+    `cost` multiplies the summed log loss, as scikit-learn's C does.
+    """
+
+    name = "logistic"
+    kinds = ("classification",)
+    output = "probability"
+
+    costs: tuple[float, ...] = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0)
+    tol: float = 1e-2
+    max_rounds: int = 50
+
+    def grid(self, regression: bool) -> Sequence[Params]:
+        return [{"cost": cost} for cost in self.costs]
+
+    def _fit(self, data: Encoded, params: Params, seed: int) -> Fit:
+        # Climbing through the smaller costs is safer than a cold start, and is what a sweep does.
+        costs = [cost for cost in self.costs if cost < params["cost"]] + [params["cost"]]
+        weights, intercepts = self._solve(data, costs)
+        return LinearFit(weights[-1].copy(), intercepts[-1].copy(), "softmax")
+
+    def _sweep(self, data: Encoded, held_out: Floats, seed: int) -> Floats:
+        weights, intercepts = self._solve(data, self.costs)
+        return softmax(held_out @ weights.mT + intercepts[:, None])
+
+    def _solve(self, data: Encoded, costs: Sequence[float]) -> tuple[Floats, Floats]:
+        """Weights, (costs, classes, columns), and intercepts, (costs, classes)."""
+        X = data.X
+        if X.shape[1] <= len(X):
+            coefs = self._climb(X, data, costs)
+            return coefs[..., :-1], coefs[..., -1]
+        # The weights lie in the span of the rows, so solve in an orthonormal basis of that.
+        factor, pivots, rank, _ = dpstrf(X @ X.T, lower=True)
+        factor, pivots = np.tril(factor[:, :rank]), pivots - 1
+        coefs = self._climb(factor[np.argsort(pivots)], data, costs)
+        flat = coefs.reshape(-1, rank + 1)
+        mixture = np.zeros((len(flat), len(X)))
+        if rank:
+            mixture[:, pivots[:rank]] = dtrtrs(factor[:rank], flat[:, :-1].T, 1, 1)[0].T
+        return (mixture @ X).reshape(len(costs), -1, X.shape[1]), coefs[..., -1]
+
+    def _climb(self, X: Floats, data: Encoded, costs: Sequence[float]) -> Floats:
+        """The solution at each cost: (costs, classes, columns + 1), the intercept last."""
+        classes, weights = data.target.n_classes, data.weights
+        design = np.ones((X.shape[1] + 1, len(X)))
+        design[:-1] = X.T
+        wanted = (data.y == np.arange(classes == 2, classes)[:, None]).astype(float)
+        logits, chances = np.zeros(wanted.shape), np.full(wanted.shape, 1 / classes)
+        coefs = np.zeros((len(costs), len(wanted), len(design)))
+        posed, at = (design, wanted, weights, np.array(costs, float)), 0
+        for _ in range(self.max_rounds * len(costs)):
+            factors = _factorise(design, weights * chances * (1 - chances), costs[at])
+            at = descend(*posed, factors, logits, chances, coefs, at, self.tol, _PRODUCTS_A_ROUND)
+            if at == len(costs):
+                break
+        else:
+            record_cap("logistic")
+            coefs[at:] = coefs[at]
+        return coefs * _HALVES if classes == 2 else coefs
+
+
+def _factorise(design: Floats, curvatures: Floats, cost: float) -> Floats:
+    """The lower Cholesky factor of each output's own Hessian: (outputs, terms, terms)."""
+    terms = len(design)
+    factors = np.empty((len(curvatures), terms, terms))
+    for factor, roots in zip(factors, np.sqrt(curvatures), strict=True):
+        scaled = design * roots
+        np.matmul(scaled, scaled.T, out=factor)
+        diagonal = factor.reshape(-1)[:: terms + 1]
+        diagonal *= 1 + 1e-10  # Keeps huge collinear columns positive definite.
+        diagonal += 1 / cost
+        dpotrf(factor.T, 0, 0, 1)
+    return factors
