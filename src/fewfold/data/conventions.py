@@ -1,0 +1,24 @@
+"""How a study read its table, kept with the model so that new rows are read alike."""
+
+from dataclasses import dataclass
+
+from fewfold.storage import storable
+
+
+@storable("conventions")
+@dataclass(frozen=True)
+class Conventions:
+    """missing, ignore_case: the options of those names.
+
+    decimal: the table's decimal mark, where it showed one. It settles `1,234` in new rows.
+    width: how many columns the table had, where they had no names; else 0.
+    first: the number in the name of such a table's first column.
+    target_at: the target's position among those columns, where it was one of them.
+    """
+
+    missing: tuple[str, ...] = ()
+    ignore_case: bool = False
+    decimal: str | None = None
+    width: int = 0
+    first: int = 0
+    target_at: int | None = None
