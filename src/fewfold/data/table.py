@@ -1,13 +1,14 @@
 """Features as numbers, and what is needed to read new rows in the same way."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from fewfold.arrays import Bools, Floats, Ints
+from fewfold.data.conventions import Conventions
 from fewfold.storage import storable
 
 Matrix: TypeAlias = Floats | csr_array
@@ -23,6 +24,8 @@ class Schema:
     levels: for each categorical feature, by position, its levels in code order.
     logged: which features went through `signed_log`.
     low, high: each numeric feature's range in the study's table, after any logarithm.
+    conventions: how the table's text was read.
+    quartiles: each feature's lower and upper quartile, (features, 2); NaN where unknown.
     """
 
     names: tuple[str, ...]
@@ -30,6 +33,8 @@ class Schema:
     logged: Bools
     low: Floats
     high: Floats
+    conventions: Conventions = field(default_factory=Conventions)
+    quartiles: Floats | None = None
 
     def take(self, features: Ints) -> Self:
         chosen = features.tolist()
@@ -39,6 +44,8 @@ class Schema:
             self.logged[features],
             self.low[features],
             self.high[features],
+            self.conventions,
+            None if self.quartiles is None else self.quartiles[features],
         )
 
 

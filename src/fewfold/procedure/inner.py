@@ -5,11 +5,21 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from fewfold.arrays import Floats, Ints
+from fewfold.data.target import Target
 from fewfold.data.task import Task
 from fewfold.incidents import record
+from fewfold.procedure.screening import capped_rows
 from fewfold.procedure.specification import Contender, Specification
 from fewfold.procedure.training import TrainingSet
-from fewfold.resampling import Split, derive_seed
+from fewfold.resampling import Split, derive_seed, repeated_folds
+
+
+def inner_splits(target: Target, specification: Specification, seed: int) -> list[Split]:
+    """The inner folds of a training set; on a tall table, those of a subsample of it."""
+    rows = capped_rows(target, specification.scale.search_rows, derive_seed(seed, "rows"))
+    count, repeats = specification.inner_folds, specification.inner_repeats
+    splits = repeated_folds(target.take(rows), count, repeats, seed)
+    return [Split(rows[split.train], rows[split.test]) for split in splits]
 
 
 def held_out_scores(
@@ -23,13 +33,14 @@ def held_out_scores(
     parts: dict[int, list[Floats]] = {at: [] for at in range(len(contenders))}
     for number, split in enumerate(splits):
         training = TrainingSet(task, rows[split.train], specification, derive_seed(seed, number))
-        fold = _Fold(training, training.encoder.transform(task.table.values, rows[split.test]))
+        fold = _Fold(training, rows[split.test])
         for at in list(parts):
             try:
                 parts[at].append(fold.scores(contenders[at]))
             except Exception as error:
                 record_failure(contenders[at], error)
                 del parts[at]
+        del training, fold  # or two folds' matrices would be held at once
     return [
         np.concatenate(parts.pop(at), axis=2) if at in parts else None
         for at in range(len(contenders))
@@ -37,14 +48,17 @@ def held_out_scores(
 
 
 def record_failure(contender: Contender, error: Exception) -> None:
+    # A result must not depend on the machine's memory.
+    if isinstance(error, MemoryError):
+        raise error
     record("failed-fit", f"{contender.name} failed with {type(error).__name__}: {error}")
 
 
 class _Fold:
     """One inner fold. Selectors often agree on a subset, which is then fitted only once."""
 
-    def __init__(self, training: TrainingSet, held_out: Floats):
-        self._training, self._held_out = training, held_out
+    def __init__(self, training: TrainingSet, rows: Ints):
+        self._training, self._rows, self._held_out = training, rows, training.encode(rows)
         self._known: dict[Hashable, Floats] = {}
 
     def scores(self, contender: Contender) -> Floats:
@@ -54,10 +68,14 @@ class _Fold:
         features = np.sort(self._training.subset(contender, size))
         key = (contender.learner, features.tobytes())
         if key not in self._known:
-            data, held_out = self._training.data, self._held_out
-            if len(features) < data.n_features:
-                data, held_out = data.take(features), held_out.take(data.columns(features), axis=1)
-            self._known[key] = contender.learner.sweep(
-                data, held_out, self._training.seed_for(contender)
-            )
+            data, seed = self._training.on(features)[1], self._training.seed_for(contender)
+            self._known[key] = contender.learner.sweep(data, self._held_out_on(features), seed)
         return self._known[key]
+
+    def _held_out_on(self, features: Ints) -> Floats:
+        training = self._training
+        if len(features) == len(training.features):
+            return self._held_out
+        if len(features) > len(training.features):
+            return training.encode_whole(self._rows)
+        return self._held_out.take(training.data.columns(training.places(features)), axis=1)

@@ -6,11 +6,12 @@ import numpy as np
 
 from fewfold.arrays import Floats, Ints
 from fewfold.data.encoding import Encoder
-from fewfold.data.table import Schema
+from fewfold.data.table import Matrix, Schema
 from fewfold.data.task import Label
 from fewfold.learners.base import Fit, Params
 from fewfold.metrics import Predictions
 from fewfold.procedure.calibration import Calibration, decide
+from fewfold.procedure.scoring import score_rows
 from fewfold.storage import storable
 
 
@@ -31,12 +32,16 @@ class Model:
     calibration: Calibration | None
     stakes: Floats | None
 
-    def predict(self, values: Floats, rows: Ints) -> Predictions:
+    def predict(self, values: Matrix, rows: Ints) -> Predictions:
         """Predict rows of a table that has all of the task's features."""
-        return self.predict_encoded(self.encoder.transform(values, rows, np.sort(self.features)))
+        return self.deliver(
+            score_rows(self.encoder, self.fit, values, rows, np.sort(self.features))
+        )
 
     def predict_encoded(self, X: Floats) -> Predictions:
-        scores = self.fit.scores(X)
+        return self.deliver(self.fit.scores(X))
+
+    def deliver(self, scores: Floats) -> Predictions:
         if self.calibration is None or self.stakes is None:
             return Predictions(scores[:, 0])
         return decide(self.calibration.probabilities(scores), self.stakes)
@@ -52,6 +57,6 @@ class Delivered:
     classes: tuple[Label, ...]
     id_name: str | None
 
-    def predict(self, values: Floats) -> Predictions:
-        X = self.model.encoder.transform(values, np.arange(len(values)))
-        return self.model.predict_encoded(X)
+    def predict(self, values: Matrix) -> Predictions:
+        model, rows = self.model, np.arange(values.shape[0])
+        return model.deliver(score_rows(model.encoder, model.fit, values, rows))

@@ -9,17 +9,22 @@ from fewfold.learners.base import Learner
 from fewfold.learners.baseline import Baseline
 from fewfold.metrics import find_metric
 from fewfold.options import Searching
+from fewfold.procedure.limits import limit_notices, refuse_unaffordable
+from fewfold.procedure.scale import EFFORTS, Scale, scale_for
 from fewfold.procedure.specification import Contender, Specification
 from fewfold.selection import SELECTORS, find_selector
 from fewfold.selection.base import Selector
 from fewfold.selection.references import AllFeatures, Empty, KeptOnly
 from fewfold.selection.schedule import check_step
 
-EFFORTS = ("quick", "standard", "thorough")
 _SLACK = {"one-se": 1.0, "best": 0.0}
 _SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 20, 32, 50, 100)
-_DEFAULT_SELECTORS = ("anova", "svm-rfe")
-_DEFAULT_LEARNERS = ("svm",)
+# A search that adds one feature at a time pays for every step.
+_MOST_ADDED = {"forward": 20, "floating": 20}
+
+_QUICK = (("anova", "svm"), ("lasso", "svm"), ("svm-rfe", "svm"))
+_LINEAR = {"classification": "lda", "regression": "ridge"}
+_KERNEL_ROWS = 1_200
 
 
 def specify(task: Task, options: Searching) -> Specification:
@@ -29,17 +34,12 @@ def specify(task: Task, options: Searching) -> Specification:
     if options.size_rule not in _SLACK:
         raise unknown("size rule", options.size_rule, list(_SLACK))
     metric, cap = find_metric(options.metric, task.target), feature_cap(task, options)
-    kind, kept = task.target.kind, len(task.keep)
-    selectors = _selectors(options, kind)
-    learners = _learners(options, kind)
-    if kept:
-        baselines = [Contender(KeptOnly(), learner, (kept,)) for learner in learners]
-    else:
-        baselines = [Contender(Empty(), Baseline(), (0,))]
-    sizes = _sizes(task, options, cap)
-    selecting = [Contender(s, learner, sizes) for s in selectors for learner in learners if sizes]
-    whole = [Contender(AllFeatures(), learner, (task.table.n_features,)) for learner in learners]
-    return Specification((*baselines, *selecting, *whole), metric, cap, _SLACK[options.size_rule])
+    scale, pairs = scale_for(task, options.effort), _pairs(task, options)
+    refuse_unaffordable(task, scale, pairs)
+    contenders = _contenders(task, options, cap, scale, pairs)
+    scale = replace(scale, notices=scale.notices + limit_notices(task, scale, contenders))
+    slack = _SLACK[options.size_rule]
+    return Specification(contenders, metric, cap, slack, scale.inner_folds, scale=scale)
 
 
 def feature_cap(task: Task, options: Searching) -> int:
@@ -64,22 +64,55 @@ def with_step(selector: Selector, step: float | None) -> Selector:
     return replace(selector, step=step)  # type: ignore[type-var]
 
 
-def _selectors(options: Searching, kind: str) -> list[Selector]:
-    wanted = {find_selector(name, kind).name for name in options.select or _DEFAULT_SELECTORS}
-    searching = [s for name, s in SELECTORS.items() if name in wanted - {AllFeatures.name}]
-    return [with_step(selector, options.step) for selector in searching]
+def _contenders(
+    task: Task, options: Searching, cap: int, scale: Scale, pairs: list[tuple[Selector, Learner]]
+) -> tuple[Contender, ...]:
+    learners = _simplest_first([learner for _, learner in pairs])
+    if kept := len(task.keep):
+        baselines = [Contender(KeptOnly(), learner, (kept,)) for learner in learners]
+    else:
+        baselines = [Contender(Empty(), Baseline(), (0,))]
+    selecting = [
+        Contender(with_step(selector, options.step), learner, sizes)
+        for selector, learner in pairs
+        if selector != AllFeatures() and (sizes := _sizes(task, options, cap, selector))
+    ]
+    references = learners if scale.width is None else [LEARNERS["svm"]]
+    whole = [Contender(AllFeatures(), learner, (task.table.n_features,)) for learner in references]
+    return (*baselines, *selecting, *whole)
 
 
-def _learners(options: Searching, kind: str) -> list[Learner]:
-    found = [find_learner(wanted, kind) for wanted in options.learn or _DEFAULT_LEARNERS]
+def _pairs(task: Task, options: Searching) -> list[tuple[Selector, Learner]]:
+    """The default pairs, simplest first; or every combination, once the user names a method."""
+    kind, defaults = task.target.kind, _default_pairs(task, options.effort)
+    named = {find_selector(name, kind).name for name in options.select or dict(defaults)}
+    wanted = options.learn or [name for _, name in defaults]
+    learners = _simplest_first([find_learner(learner, kind) for learner in wanted])
+    pairs = [(s, learner) for name, s in SELECTORS.items() if name in named for learner in learners]
+    if options.select or options.learn:
+        return pairs
+    return [(s, learner) for s, learner in pairs if (s.name, learner.name) in defaults]
+
+
+def _default_pairs(task: Task, effort: str) -> list[tuple[str, str]]:
+    pairs = list(_QUICK)
+    if effort != "quick":
+        nonlinear = "svm-rbf" if task.table.n_rows <= _KERNEL_ROWS else "boosting"
+        pairs += [("forward", _LINEAR[task.target.kind]), ("forest", nonlinear)]
+    return [(s, name) for s, name in pairs if s in SELECTORS and name in LEARNERS]
+
+
+def _simplest_first(learners: list[Learner]) -> list[Learner]:
     order = {name: at for at, name in enumerate(LEARNERS)}
-    return sorted(dict.fromkeys(found), key=lambda learner: order.get(learner.name, len(order)))
+    return sorted(dict.fromkeys(learners), key=lambda learner: order.get(learner.name, len(order)))
 
 
-def _sizes(task: Task, options: Searching, cap: int) -> tuple[int, ...]:
+def _sizes(task: Task, options: Searching, cap: int, selector: Selector) -> tuple[int, ...]:
     """Numbers of features to try, between the baseline's and all."""
     kept, largest = len(task.keep), min(cap, task.table.n_features - 1)
     sizes = {kept + size for size in (range(1, 13) if largest <= 12 else _SIZES)}
     if options.max_features is not None:
         sizes.add(largest)
+    elif selector.name in _MOST_ADDED:
+        largest = min(largest, kept + _MOST_ADDED[selector.name])
     return tuple(sorted(size for size in sizes if kept < size <= largest))

@@ -9,12 +9,12 @@ from fewfold.arrays import Ints
 from fewfold.data.task import Task
 from fewfold.errors import InputError
 from fewfold.procedure.choice import Choice, choose
-from fewfold.procedure.inner import held_out_scores, record_failure
+from fewfold.procedure.inner import held_out_scores, inner_splits, record_failure
 from fewfold.procedure.model import Model
 from fewfold.procedure.specification import Specification
 from fewfold.procedure.training import TrainingSet
 from fewfold.procedure.tuning import Judge, Tuned
-from fewfold.resampling import derive_seed, repeated_folds
+from fewfold.resampling import derive_seed
 
 
 class Procedure:
@@ -27,9 +27,7 @@ class Procedure:
         self._task, self._rows, self._seed = task, rows, seed
         self.specification = specification
         target = task.target.take(rows)
-        splits = repeated_folds(
-            target, specification.inner_folds, specification.inner_repeats, derive_seed(seed, "cv")
-        )
+        splits = inner_splits(target, specification, derive_seed(seed, "cv"))
         if not splits:
             raise InputError(
                 "a training set is too small to split again for tuning. "
@@ -93,9 +91,7 @@ class Procedure:
         )
         learner, setting = contender.learner, int(tuned.settings[choice.size])
         features = self.training.subset(contender, contender.sizes[choice.size])
-        data, encoder = self.training.data, self.training.encoder
-        if len(features) < data.n_features:
-            data, encoder = data.take(np.sort(features)), encoder.take(np.sort(features))
+        encoder, data = self.training.on(np.sort(features))
         params = learner.grid(data.target.regression)[setting]
         return Model(
             contender.selector.name,

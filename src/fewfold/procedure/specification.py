@@ -1,9 +1,10 @@
 """What the procedure may try, and how it chooses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fewfold.learners.base import Learner
 from fewfold.metrics import Metric
+from fewfold.procedure.scale import Scale
 from fewfold.selection.base import Selector
 from fewfold.selection.references import AllFeatures, KeptOnly
 
@@ -33,6 +34,7 @@ class Specification:
     """contenders: simplest first. A contender larger than `max_features` is scored but cannot win.
 
     slack: how many standard errors of inner loss a smaller subset may give up and still win.
+    scale: what was adapted to the table's shape.
     """
 
     contenders: tuple[Contender, ...]
@@ -41,3 +43,4 @@ class Specification:
     slack: float = 1.0
     inner_folds: int = 5
     inner_repeats: int = 1
+    scale: Scale = field(default_factory=Scale)

@@ -1,53 +1,144 @@
-"""A training set with the work that its contenders share: the encoding and the paths."""
+"""A training set with the work that its contenders share: encoding, screening and paths."""
 
 from collections.abc import Hashable
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from fewfold.arrays import Ints
-from fewfold.data.encoding import encode_rows
+from fewfold.arrays import Floats, Ints
+from fewfold.data.blockwise import Blockwise
+from fewfold.data.encoded import Encoded
+from fewfold.data.encoding import Encoder, fit_encoder
+from fewfold.data.table import Matrix
 from fewfold.data.task import Task
+from fewfold.learners.svm.machines import is_tall
+from fewfold.procedure.screening import capped_rows, passing, screen_scores, widened
 from fewfold.procedure.specification import Contender, Specification
 from fewfold.resampling import derive_seed
 from fewfold.selection.base import Search
 from fewfold.selection.path import Path
 
 
+class _Found(NamedTuple):
+    """A path over `features`, which are those that its selector was shown."""
+
+    path: Path
+    features: Ints
+
+
 class TrainingSet:
-    """Some rows of a task, encoded. Nothing in here has seen any other row."""
+    """Some rows of a task, encoded. Nothing in here has seen any other row.
+
+    `data` is a dense matrix of `features`: all of the task's, or those that passed the screen.
+    Every method takes and gives features as positions in the task's table.
+    """
 
     def __init__(self, task: Task, rows: Ints, specification: Specification, seed: int):
-        self._keep, self._specification, self._seed = task.keep, specification, seed
-        balanced = specification.metric.balanced
-        self.encoder, self.data = encode_rows(task.table, task.target, rows, balanced)
-        self._paths: dict[Hashable, Path | Exception] = {}
+        self._task, self._rows, self._specification, self._seed = task, rows, specification, seed
+        self._target, self._balanced = task.target.take(rows), specification.metric.balanced
+        self._paths: dict[Hashable, _Found | Exception] = {}
+        self.encoder = self._full_encoder = fit_encoder(task.table, rows)
+        self.features = np.arange(task.table.n_features)
+        if (width := specification.scale.width) is not None:
+            largest = max(map(self._largest_subset, specification.contenders), default=0)
+            self.features = passing(self._scores, max(width, largest), task.keep)
+            self.encoder = self._full_encoder.take(self.features)
+        self.data = self.encoder.encoded(self.encode(rows), self._target, self._balanced)
+
+    def encode(self, rows: Ints) -> Floats:
+        """Any rows of the task, with the columns of `data`."""
+        return self.encoder.transform(self._task.table.values, rows, self.features)
+
+    def encode_whole(self, rows: Ints) -> Matrix:
+        """Any rows of a screened task with all features, in a form that only `svm` can read."""
+        values, encoder = self._task.table.values, self._full_encoder
+        if self._task.table.sparse:
+            return encoder.transform_sparse(values, rows)
+        if is_tall(Blockwise(encoder, values, self._rows)):  # type: ignore[arg-type]
+            return encoder.transform(values, rows)
+        return Blockwise(encoder, values, rows)
+
+    def on(self, features: Ints) -> tuple[Encoder, Encoded]:
+        """The encoder and the training rows for these features, given in ascending order."""
+        if len(features) == len(self.features):
+            return self.encoder, self.data
+        if len(features) > len(self.features):
+            return self._whole
+        places = self.places(features)
+        return self.encoder.take(places), self.data.take(places)
+
+    def places(self, features: Ints) -> Ints:
+        """Where these features sit in `data`."""
+        return np.searchsorted(self.features, features)
 
     def path(self, contender: Contender) -> Path:
         """The contender's path, computed once; a failure, too, is met only once."""
-        selector = contender.selector
-        learner = contender.learner if selector.wraps else None
-        key = (selector, learner)
-        if key not in self._paths:
-            sharers = (c for c in self._specification.contenders if c.selector == selector)
-            limit = max(sharer.sizes[-1] for sharer in sharers)
-            seed = derive_seed(self._seed, selector.name)
-            search = Search(self._specification.metric, limit, seed, self._keep, learner)
-            try:
-                self._paths[key] = selector.path(self.data, search)
-            except Exception as error:
-                self._paths[key] = error
-        path = self._paths[key]
-        if isinstance(path, Exception):
-            raise path
-        return path
+        path, features = self._found(contender)
+        if len(features) == self._task.table.n_features:
+            return path
+        return widened(path, features, self._scores)
 
     def subset(self, contender: Contender, size: int) -> Ints:
         """The contender's features at this size, best first."""
         if contender.role == "baseline":
-            return self._keep
+            return self._task.keep
         if contender.role == "all":
-            return np.arange(self.data.n_features)
-        return self.path(contender).subset(size)
+            return np.arange(self._task.table.n_features)
+        path, features = self._found(contender)
+        return features[path.subset(size)]
 
     def seed_for(self, contender: Contender) -> int:
         return derive_seed(self._seed, contender.learner.name)
+
+    @cached_property
+    def _whole(self) -> tuple[Encoder, Encoded]:
+        # A free intercept makes up for the centring that a sparse matrix cannot have.
+        encoder = self._full_encoder.uncentred() if self._task.table.sparse else self._full_encoder
+        return encoder, encoder.encoded(self.encode_whole(self._rows), self._target, self._balanced)
+
+    @cached_property
+    def _scores(self) -> Floats:
+        screened = self._specification.scale.width is not None
+        return screen_scores(self._whole[1] if screened else self.data)
+
+    def _largest_subset(self, contender: Contender) -> int:
+        return contender.sizes[-1] if contender.role == "selection" else 0
+
+    def _found(self, contender: Contender) -> _Found:
+        key = (contender.selector, contender.learner if contender.selector.wraps else None)
+        if key not in self._paths:
+            try:
+                self._paths[key] = self._search(contender)
+            except Exception as error:
+                self._paths[key] = error
+        found = self._paths[key]
+        if isinstance(found, Exception):
+            raise found
+        return found
+
+    def _search(self, contender: Contender) -> _Found:
+        selector, specification = contender.selector, self._specification
+        limit = max(c.sizes[-1] for c in specification.contenders if c.selector == selector)
+        features = self._shown_to(selector.name, limit)
+        data = self.on(features)[1]
+        cap = specification.scale.rows_for(selector.name)
+        rows = capped_rows(self._target, cap, derive_seed(self._seed, "rows"))
+        search = Search(
+            specification.metric,
+            limit,
+            derive_seed(self._seed, selector.name),
+            np.searchsorted(features, self._task.keep),
+            contender.learner if selector.wraps else None,
+        )
+        if len(rows) == len(self._rows):
+            return _Found(selector.path(data, search), features)
+        path = selector.path(data.take_rows(rows), search)
+        return _Found(replace(path, settings={**path.settings, "rows": len(rows)}), features)
+
+    def _shown_to(self, selector: str, limit: int) -> Ints:
+        width = self._specification.scale.widths.get(selector)
+        if width is None:
+            return self.features
+        return passing(self._scores, max(width, limit), self._task.keep)

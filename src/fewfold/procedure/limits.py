@@ -1,0 +1,55 @@
+"""Methods that a table is too large for: each is refused, or run within a limit that is stated."""
+
+from collections.abc import Iterator, Sequence
+
+from fewfold.data.notice import Notice
+from fewfold.data.task import Task
+from fewfold.errors import InputError
+from fewfold.learners.base import Learner
+from fewfold.procedure.scale import QUADRATIC_LEARNERS, Scale, note
+from fewfold.procedure.specification import Contender
+from fewfold.selection.base import Selector
+from fewfold.selection.references import AllFeatures
+
+
+def refuse_unaffordable(
+    task: Task, scale: Scale, pairs: Sequence[tuple[Selector, Learner]]
+) -> None:
+    rows, features = task.table.n_rows, task.table.n_features
+    selecting = any(selector != AllFeatures() for selector, _ in pairs)
+    for _, learner in pairs:
+        if rows > (most := QUADRATIC_LEARNERS.get(learner.name, rows)):
+            raise InputError(
+                f'the learner "{learner.name}" takes time that grows with the square of the rows, '
+                f"so it is limited to {most:,}; the table has {rows:,}. "
+                "Pass --learn boosting or --learn forest, or study a sample of the rows."
+            )
+        if scale.width is not None and not selecting and learner.name != "svm":
+            raise InputError(
+                f"a table of {rows:,} rows and {features:,} features is too large for the learner "
+                f'"{learner.name}" without selection. Add a selector, as in --select anova, '
+                "or pass --learn svm."
+            )
+
+
+def limit_notices(task: Task, scale: Scale, contenders: Sequence[Contender]) -> tuple[Notice, ...]:
+    """What was cut for each selector in use, beyond what was cut for all."""
+    largest = {c.selector.name: c.sizes[-1] for c in contenders if c.role == "selection"}
+    return tuple(n for name in largest for n in _cuts(task, scale, name, largest[name]))
+
+
+def _cuts(task: Task, scale: Scale, selector: str, largest: int) -> Iterator[Notice]:
+    features = task.table.n_features
+    width = max(scale.widths.get(selector, features), largest)
+    if width + len(task.keep) < features:
+        yield note(
+            "screened",
+            f'the selector "{selector}" chose among the {width:,} of {features:,} features with '
+            "the highest F statistic, found afresh in every training set.",
+        )
+    if selector in scale.row_caps:
+        yield note(
+            "subsampled",
+            f'the selector "{selector}" saw at most about {scale.row_caps[selector]:,} rows of '
+            "each training set, drawn at random.",
+        )

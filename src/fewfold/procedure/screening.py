@@ -1,0 +1,100 @@
+"""Cheap cuts ahead of costly work: the most promising features, and a share of the rows."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from fewfold.arrays import Array, Floats, Ints
+from fewfold.data.blockwise import Blockwise
+from fewfold.data.encoded import Encoded
+from fewfold.data.target import Target
+from fewfold.resampling import subsample
+from fewfold.selection.path import Path
+
+_FEWEST_UNITS = 100
+
+
+def screen_scores(data: Encoded) -> Floats:
+    """The share of each feature's variance that the target explains; 0 for a constant feature.
+
+    It orders features as the F statistic does. `data.X` may be dense, blockwise or sparse.
+    """
+    X, basis = data.X, _target_basis(data.target)
+    if isinstance(X, Blockwise):
+        explained, total = np.concatenate([_sums(block, basis) for block in X], axis=1)
+    else:
+        explained, total = _sparse_sums(X, basis) if isinstance(X, csr_array) else _sums(X, basis)
+    explained, total = data.per_feature(explained), data.per_feature(total)
+    # Rounding error must not decide between features with the same counts.
+    shares: Floats = (explained / np.where(total > 1e-9, total, np.inf)).round(12)
+    return shares
+
+
+def passing(scores: Floats, width: int, keep: Ints) -> Ints:
+    """The kept features and the best `width` others, in the table's order."""
+    others = scores.copy()
+    others[keep] = np.inf
+    count = min(width + len(keep), len(scores))
+    bar = np.partition(others, -count)[-count]
+    above = np.flatnonzero(others > bar)
+    return np.union1d(above, np.flatnonzero(others == bar)[: count - len(above)])
+
+
+def widened(path: Path, features: Ints, scores: Floats) -> Path:
+    """A path over the `features` that passed a screen, as a path over all that were scored."""
+    rest = np.setdiff1d(np.arange(len(scores)), features, assume_unique=True)
+    rest = rest[np.argsort(-scores[rest], kind="stable")]
+    return replace(
+        path,
+        ranking=np.concatenate([features[path.ranking], rest]),
+        subsets=None if path.subsets is None else tuple(features[step] for step in path.subsets),
+        statistics={name: _spread(v, features, len(scores)) for name, v in path.statistics.items()},
+        settings={**path.settings, "screened_to": len(features)},
+    )
+
+
+def capped_rows(target: Target, cap: int | None, seed: int) -> Ints:
+    """About `cap` rows, stratified; all of them where there are no more.
+
+    Units are taken whole, unless that would leave few of them: then each is thinned instead.
+    """
+    if cap is None or len(target) <= cap:
+        return np.arange(len(target))
+    share = cap / len(target)
+    if len(np.unique(target.units)) * share < _FEWEST_UNITS:
+        target = replace(target, units=np.arange(len(target)))
+    return subsample(target, share, seed).train
+
+
+def _target_basis(target: Target) -> Floats:
+    """Rows whose products with a column, squared and summed, are what the target explains."""
+    if target.regression:
+        centred = target.y - target.y.mean()
+        basis: Floats = centred[None] / (np.linalg.norm(centred) or 1.0)
+        return basis
+    counts = target.counts[target.present, None]
+    contrasts: Floats = ((target.y == target.present[:, None]) - counts / len(target)) / counts**0.5
+    return contrasts
+
+
+def _sums(X: Floats, basis: Floats) -> Floats:
+    """Each centred column's explained and total sums of squares."""
+    return np.stack([np.square(basis @ X).sum(axis=0), np.einsum("ij,ij->j", X, X)])
+
+
+def _sparse_sums(X: csr_array, basis: Floats) -> Floats:
+    rows, width = X.shape
+    mean = np.bincount(X.indices, X.data, width) / rows
+    zeros = rows - np.bincount(X.indices, minlength=width)
+    total = np.bincount(X.indices, (X.data - mean[X.indices]) ** 2, width) + zeros * mean**2
+    return np.stack([np.square(X.T @ basis.T).sum(axis=1), total])
+
+
+def _spread(values: Array, features: Ints, count: int) -> Array:
+    """A feature that the selector never saw gets NaN, or zero where the type has no NaN."""
+    spread = np.zeros((count, *values.shape[1:]), values.dtype)
+    if values.dtype.kind == "f":
+        spread[:] = np.nan
+    spread[features] = values
+    return spread
