@@ -1,4 +1,4 @@
-"""The linear algebra that several learners share."""
+"""The arithmetic that several learners share."""
 
 from collections.abc import Iterator, Sequence
 
@@ -34,6 +34,11 @@ def class_shares(data: Encoded) -> tuple[Floats, Floats]:
     weights = (target.y == np.arange(target.n_classes)[:, None]) * data.weights
     totals = weights.sum(axis=1)
     return totals, weights / totals[:, None]
+
+
+def log_shares(probabilities: Floats) -> Floats:
+    """Probabilities as margins. The floor keeps one exact zero from flattening a calibration."""
+    return np.log(probabilities + 0.001)
 
 
 def squared_distances(A: Floats, B: Floats) -> Floats:
