@@ -1,0 +1,101 @@
+"""The learners `bagging` and `forest` (Breiman 1996, 2001)."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fewfold.arrays import Floats
+from fewfold.data.encoded import Encoded
+from fewfold.learners.base import Fit, Learner, Params
+from fewfold.learners.trees.bags import Bags, draw_bags, out_of_bag
+from fewfold.learners.trees.committee import FitCommittee, TreeCommittee, Trees, as_votes
+from fewfold.learners.trees.growing import grow, rules_for
+from fewfold.learners.trees.tree import Tree
+
+_FULL_TREE = Tree(depths=(None,))
+
+
+@dataclass(frozen=True)
+class Bagging(Learner):
+    """Fits of `member` to bootstrap samples of whole units. All share one of its settings.
+
+    Numbers, probabilities and trees' class shares are averaged; other classifiers vote.
+    """
+
+    member: Learner = _FULL_TREE
+    members: int = 50
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return "bagging" if self.member == _FULL_TREE else f"bagging({self.member.name})"
+
+    @property
+    def kinds(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.member.kinds
+
+    def grid(self, regression: bool) -> Sequence[Params]:
+        return self.member.grid(regression)
+
+    def describe(self, data: Encoded, params: Params) -> Params:
+        if self.member == _FULL_TREE:
+            return {"trees": self.members}
+        return {"members": self.members, **self.member.describe(data, params)}
+
+    def grow(self, data: Encoded, bags: Bags, params: Params | None = None, jobs: int = 1) -> Trees:
+        """The members, which must be trees: by default the deepest of the grid."""
+        assert isinstance(self.member, Tree)
+        depth = self.member.depths[-1] if params is None else params["depth"]
+        return grow(data, rules_for(depth, self.member.min_leaf, self.tries(data)), *bags, jobs)
+
+    def tries(self, data: Encoded) -> int:
+        """How many features a tree draws at each node."""
+        return data.n_features
+
+    def _fit(self, data: Encoded, params: Params, seed: int) -> Fit:
+        bags, says = draw_bags(data.target.units, self.members, seed), np.ones(self.members)
+        if isinstance(self.member, Tree):
+            trees = self.grow(data, bags, params)
+            leaves = trees.leaves(data.X, skip=bags.copies)
+            errors = out_of_bag(data, bags.copies, trees.value, leaves).errors
+            return TreeCommittee(trees, says, errors, boosted=False)
+        fits = tuple(self.member.fit(bag, params, own) for bag, own in _samples(data, bags))
+        committee = FitCommittee(fits, self._votes(data), says, np.empty(0))
+        value = np.concatenate(committee.member_scores(data.X))
+        cells = np.arange(len(value), dtype=np.uint32).reshape(bags.copies.shape)
+        return replace(committee, errors=out_of_bag(data, bags.copies, value, cells).errors)
+
+    def _sweep(self, data: Encoded, held_out: Floats, seed: int) -> Floats:
+        bags = draw_bags(data.target.units, self.members, seed)
+        if isinstance(self.member, Tree):
+            return self.member.at_each_depth(self.grow(data, bags), held_out)
+        sweeps = (self.member.sweep(bag, held_out, own) for bag, own in _samples(data, bags))
+        total = sum(map(as_votes, sweeps) if self._votes(data) else sweeps, np.zeros(1))
+        return total / self.members
+
+    def _votes(self, data: Encoded) -> bool:
+        return self.member.output == "margin" and not data.target.regression
+
+
+@dataclass(frozen=True)
+class Forest(Bagging):
+    """Bagged trees that draw the root of the features at each node, or for regression a third."""
+
+    name = "forest"
+
+    members: int = 100
+
+    def describe(self, data: Encoded, params: Params) -> Params:
+        return {**super().describe(data, params), "features_per_split": self.tries(data)}
+
+    def tries(self, data: Encoded) -> int:
+        width = data.n_features
+        return math.ceil(width / 3) if data.target.regression else math.isqrt(width)
+
+
+def _samples(data: Encoded, bags: Bags) -> Iterator[tuple[Encoded, int]]:
+    """Each member's rows, whose copies still share a unit, and its seed."""
+    rows = np.arange(len(data.y))
+    for copies, seed in zip(*bags, strict=True):
+        yield data.take_rows(rows.repeat(copies)), int(seed) >> 33

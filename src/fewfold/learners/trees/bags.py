@@ -1,0 +1,57 @@
+"""Bootstrap samples for many members at once, and what the rows left out of them show."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fewfold.arrays import Array, Floats, Ints
+from fewfold.data.encoded import Encoded
+from fewfold.kernels.committees import count_draws, tally_out_of_bag
+from fewfold.learners.trees.committee import plain
+
+_MOST_DRAWS = 2**20
+
+
+class Bags(NamedTuple):
+    """copies: (members, rows), how often each member gets each row. seeds: one for each member."""
+
+    copies: Array
+    seeds: Array
+
+
+class OutOfBag(NamedTuple):
+    """scores: each row's mean score from the members that left it out; NaN where none did.
+
+    errors: the weighted error rate or mean squared error of the first 1, 2, ... members.
+    """
+
+    scores: Floats
+    errors: Floats
+
+
+def draw_bags(units: Ints, members: int, seed: int, repeats: Ints | None = None) -> Bags:
+    """As `resampling.bootstrap`, whole units with replacement. More members extend fewer.
+
+    repeats: for each unit, in order, how many units it stands for.
+    """
+    names, units = np.unique(units, return_inverse=True)
+    tickets = np.arange(len(names)).repeat(1 if repeats is None else repeats)
+    rng, size = np.random.default_rng(seed), max(_MOST_DRAWS // len(tickets), 1)
+    copies = np.empty((members, len(units)), np.uint8)
+    for start in range(0, members, size):
+        batch = copies[start : start + size]
+        count_draws(
+            rng.integers(len(tickets), size=(len(batch), len(tickets))), tickets, units, batch
+        )
+    return Bags(copies, rng.bit_generator.seed_seq.generate_state(members, np.uint64))
+
+
+def out_of_bag(data: Encoded, copies: Array, value: Floats, leaves: Array) -> OutOfBag:
+    """From scores given as `value[leaves]`, (members, rows, outputs), where `copies` is 0."""
+    sums, voters = np.zeros((len(data.y), value.shape[1])), np.zeros(len(data.y), np.int64)
+    errors = np.full(len(copies), np.nan)
+    # Under time, a member has trained on rows later than those that it left out.
+    if data.target.time is None:
+        y, weights = plain(data.y), plain(data.weights)
+        tally_out_of_bag(value, leaves, copies, y, weights, sums, voters, errors)
+    return OutOfBag(sums / np.where(voters, voters, np.nan)[:, None], errors)

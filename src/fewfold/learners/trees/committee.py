@@ -1,0 +1,159 @@
+"""The fitted form of a tree, and of every ensemble."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewfold.arrays import Array, Floats, Ints
+from fewfold.kernels.committees import find_leaves
+from fewfold.learners.base import Fit
+from fewfold.storage import storable
+
+NO_LIMIT = 2**31 - 1
+_MOST_CELLS = 2**21
+
+
+@storable("trees")
+@dataclass(frozen=True)
+class Trees:
+    """Trees laid end to end, as in `kernels.trees.Nodes`. As a fit, it scores by their mean."""
+
+    roots: Ints
+    column: Array
+    threshold: Floats
+    child: Array
+    value: Floats
+    gain: Floats
+
+    def scores(self, X: Floats, depth: int = NO_LIMIT) -> Floats:
+        """With `depth`, the scores that trees grown no deeper would give."""
+        parts = [self.each(part, depth).sum(axis=0) for part in in_blocks(X, len(self.roots))]
+        return np.concatenate(parts) / len(self.roots)
+
+    def each(self, X: Floats, depth: int = NO_LIMIT) -> Floats:
+        """Every tree's scores: (trees, rows, outputs)."""
+        return self.value.take(self.leaves(X, depth), axis=0)
+
+    def leaves(self, X: Floats, depth: int = NO_LIMIT, skip: Array | None = None) -> Array:
+        """Each row's node in each tree, (trees, rows), except where `skip` is not 0."""
+        shape = len(self.roots), len(X)
+        leaves = np.zeros(shape, np.uint32) if skip is None else skip.astype(np.uint32)
+        find_leaves(self.column, self.threshold, self.child, self.roots, plain(X), depth, leaves)
+        return leaves
+
+    def importances(self, n_columns: int, says: Floats) -> Floats:
+        """Each column's share of a tree's fall in impurity, averaged over the trees by `says`."""
+        falls = np.add.reduceat(self.gain, self.roots)
+        worth = np.divide(says, falls, out=np.zeros(len(says)), where=falls > 0)
+        shares = self.gain * np.repeat(worth, np.diff(self.roots, append=len(self.gain)))
+        totals = np.bincount(self.column + 1, shares, n_columns + 1)[1:]
+        normalised: Floats = totals / (totals.sum() or 1.0)
+        return normalised
+
+
+class Committee(ABC):
+    """Members whose scores are combined by a weighted mean, or for boosted numbers the median.
+
+    weights: each member's say.
+    errors: if `boosted`, each round's weighted error. Otherwise the out-of-bag error rate or mean
+        squared error of the first 1, 2, ... members; NaN under time, where that is no valid test.
+    """
+
+    weights: Floats
+    errors: Floats
+    boosted: bool
+
+    @abstractmethod
+    def member_scores(self, X: Floats) -> Floats:
+        """Each member's own scores: (members, rows, outputs)."""
+
+    def scores(self, X: Floats) -> Floats:
+        scores: Floats = self.staged_scores(X, [len(self.weights)])[0]
+        return scores
+
+    def staged_scores(self, X: Floats, counts: Sequence[int] | None = None) -> Floats:
+        """The scores of the first so many members, by default 1, 2, ...: (counts, rows, outputs).
+
+        A count beyond the members stands for all of them.
+        """
+        size = len(self.weights)
+        last = np.arange(size) if counts is None else np.minimum(counts, size) - 1
+        parts = [self._combine(self.member_scores(part), last) for part in in_blocks(X, size)]
+        return np.concatenate(parts, axis=1)
+
+    def _combine(self, scores: Floats, last: Ints) -> Floats:
+        if self.boosted and scores.shape[-1] == 1:
+            return _weighted_medians(scores[..., 0].T, self.weights, last)[..., None]
+        scores *= self.weights[:, None, None]
+        if len(last) == 1:
+            sums = scores[: last[0] + 1].sum(axis=0, keepdims=True)
+        else:
+            sums = scores.cumsum(axis=0)[last]
+        means: Floats = sums / self.weights.cumsum()[last, None, None]
+        return means
+
+
+@storable("tree-committee")
+@dataclass(frozen=True)
+class TreeCommittee(Committee):
+    """A forest, bagged trees, or boosted trees."""
+
+    trees: Trees
+    weights: Floats
+    errors: Floats
+    boosted: bool
+
+    def member_scores(self, X: Floats) -> Floats:
+        return self.trees.each(X)
+
+    def importances(self, n_columns: int) -> Floats:
+        """Each column's share of the fall in impurity. They sum to 1, unless no tree splits."""
+        return self.trees.importances(n_columns, self.weights)
+
+
+@storable("fit-committee")
+@dataclass(frozen=True)
+class FitCommittee(Committee):
+    """Bagged fits of any learner. With `votes`, each just names a class."""
+
+    members: tuple[Fit, ...]
+    votes: bool
+    weights: Floats
+    errors: Floats
+    boosted: bool = False
+
+    def member_scores(self, X: Floats) -> Floats:
+        scores = np.stack([member.scores(X) for member in self.members])
+        return as_votes(scores) if self.votes else scores
+
+
+def as_votes(scores: Floats) -> Floats:
+    """One vote for the class that scores highest (last axis), shared on a tie."""
+    top = scores == scores.max(axis=-1, keepdims=True)
+    votes: Floats = top / top.sum(axis=-1, keepdims=True)
+    return votes
+
+
+def in_blocks(X: Floats, members: int) -> Iterator[Floats]:
+    """Few enough rows at a time that all members' scores for them take little memory."""
+    size = max(_MOST_CELLS // members, 1)
+    return (X[start : start + size] for start in range(0, max(len(X), 1), size))
+
+
+def plain(values: Array) -> Floats:
+    """Row-major, writable floats: one kind of argument means one compilation."""
+    array = np.ascontiguousarray(values, np.float64)
+    return array if array.flags.writeable else array.copy()
+
+
+def _weighted_medians(values: Floats, weights: Floats, last: Ints) -> Floats:
+    """For each stage, the median of each row's values, (rows, members), up to member `last`."""
+    order = np.argsort(values, axis=1)
+    ordered, says, rows = np.take_along_axis(values, order, 1), weights[order], range(len(values))
+    medians = np.empty((len(last), len(values)))
+    for stage, member in enumerate(last):
+        below = np.where(order <= member, says, 0.0).cumsum(axis=1)
+        medians[stage] = ordered[rows, (below >= below[:, -1:] / 2).argmax(axis=1)]
+    return medians

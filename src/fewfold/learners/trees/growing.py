@@ -1,0 +1,102 @@
+"""Drive the tree kernel: sort the columns, make room for the nodes, and work in batches."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fewfold.arrays import Array, Floats, Ints
+from fewfold.data.encoded import Encoded
+from fewfold.data.target import first_seen_codes
+from fewfold.kernels.trees import Columns, Nodes, Rules, Work, grow_trees, index_columns
+from fewfold.learners.trees.committee import NO_LIMIT, TreeCommittee, Trees
+
+# Cells scanned at the roots of one batch. It bounds the memory, and the wait for Ctrl-C.
+_BATCH_CELLS = 2**21
+
+
+def rules_for(depth: int | None, min_leaf: int = 1, tries: int = 0, stump: bool = False) -> Rules:
+    return Rules(NO_LIMIT if depth is None else int(depth), int(min_leaf), int(tries), stump)
+
+
+def sorted_columns(data: Encoded) -> Columns:
+    X = np.array(data.X.T, order="C")
+    order, place = np.empty(X.shape, np.uint32), np.empty(X.shape, np.uint32)
+    starts = np.array(data.starts, np.int64)
+    columns = Columns(order, np.empty(X.shape), place, np.empty(len(X), np.int64), starts)
+    index_columns(X, X.argsort(axis=1), columns)
+    return columns
+
+
+def grow(data: Encoded, rules: Rules, copies: Array, seeds: Array, jobs: int = 1) -> Trees:
+    """A tree for each row of `copies`, (trees, rows), which draws its features by its own seed."""
+    columns, unused = sorted_columns(data), np.empty(0)
+
+    def grow_batch(batch: slice) -> tuple[Nodes, Ints]:
+        nodes, sizes = _room(data, rules, len(seeds[batch]))
+        work = Work.of(data.y, data.weights, nodes.value.shape[1], data.n_features)
+        weights = copies[batch] * work.weights
+        grow_trees(columns, work, rules, weights, seeds[batch], nodes, sizes, unused, unused)
+        return _trimmed(nodes, sizes)
+
+    size = min(_batch_size(data, rules), -(-len(seeds) // jobs))
+    batches = [slice(start, start + size) for start in range(0, len(seeds), size)]
+    if jobs == 1:
+        return _joined([grow_batch(batch) for batch in batches])
+    from joblib import Parallel, delayed
+
+    return _joined(Parallel(jobs, require="sharedmem")(map(delayed(grow_batch), batches)))
+
+
+def boost(data: Encoded, depth: int | None, rounds: int) -> TreeCommittee:
+    """AdaBoost for at most `rounds` rounds. A classifier's stumps are those of least error."""
+    regression = data.target.regression
+    rules = rules_for(depth, stump=depth == 1 and not regression)
+    # A leaf's tie goes to the class seen first, whatever the classes are called.
+    codes = data.y if regression else first_seen_codes(data.y)
+    outputs = max(data.target.n_classes, 1)
+    work = Work.of(codes, data.weights / data.weights.sum(), outputs, data.n_features)
+    columns, no_bags = sorted_columns(data), (np.empty((0, 0)), np.empty(0, np.uint64))
+    errors, says, parts, done = np.empty(rounds), np.empty(rounds), [], 0
+    while done < rounds and (done == 0 or 0 < says[done - 1] < np.inf):
+        nodes, sizes = _room(data, rules, min(_batch_size(data, rules), rounds - done))
+        made = grow_trees(columns, work, rules, *no_bags, nodes, sizes, errors[done:], says[done:])
+        done += made
+        # A round at chance is dropped, unless there is no other.
+        useless = says[done - 1] == 0 and done > 1
+        parts.append(_trimmed(nodes, sizes[: made - useless]))
+    trees = _joined(parts)
+    errors, says = errors[: len(trees.roots)], says[: len(trees.roots)]
+    if not 0 < says[-1] < np.inf:
+        says[-1] = 1.0 + says[:-1].sum()  # It decides alone.
+    if not regression:
+        seen_as = np.full(data.target.n_classes, data.target.n_classes - 1)
+        seen_as[data.target.y] = codes
+        trees = replace(trees, value=trees.value.take(seen_as, axis=1))
+    return TreeCommittee(trees, says, errors, boosted=True)
+
+
+def _batch_size(data: Encoded, rules: Rules) -> int:
+    rows, width = data.X.shape
+    scanned = width * (rules.tries or data.n_features) // data.n_features
+    return max(_BATCH_CELLS // (rows * max(scanned, data.target.n_classes, 4)), 1)
+
+
+def _room(data: Encoded, rules: Rules, trees: int) -> tuple[Nodes, Ints]:
+    size = trees * (2 * min(len(data.y), 2 ** min(rules.depth, 31)) - 1)
+    value: Floats = np.empty((size, max(data.target.n_classes, 1)))
+    column, child = np.empty(size, np.int32), np.empty(size, np.int32)
+    return Nodes(column, np.empty(size), child, value, np.empty(size)), np.empty(trees, np.int64)
+
+
+def _trimmed(nodes: Nodes, sizes: Ints) -> tuple[Nodes, Ints]:
+    used = sizes.sum()
+    return Nodes(*(field[:used].copy() for field in nodes)), sizes
+
+
+def _joined(parts: Sequence[tuple[Nodes, Ints]]) -> Trees:
+    nodes, sizes = parts[0]
+    if len(parts) > 1:
+        nodes = Nodes(*map(np.concatenate, zip(*(part[0] for part in parts), strict=True)))
+        sizes = np.concatenate([part[1] for part in parts])
+    return Trees(sizes.cumsum() - sizes, *nodes)

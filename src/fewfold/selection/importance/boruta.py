@@ -1,0 +1,73 @@
+"""The selector `boruta` (Kursa and Rudnicki 2010)."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fewfold.arrays import Floats, Ints
+from fewfold.data.encoded import Encoded
+from fewfold.learners.trees.bagging import Forest
+from fewfold.resampling import derive_seed
+from fewfold.selection.base import Search, Selector
+from fewfold.selection.importance.measures import Measure, Permutation, constant_features
+from fewfold.selection.importance.shadows import with_shadows
+from fewfold.selection.path import Path, ranked
+
+_REJECTED, _TENTATIVE, _CONFIRMED = range(3)
+_DECISIONS = np.array(["rejected", "tentative", "confirmed"])
+_FEWEST_SHADOWS = 5
+_MEASURE = Permutation(Forest())
+
+
+@dataclass(frozen=True)
+class Boruta(Selector):
+    """In each round, a feature scores a hit if it matters more than every shadow.
+
+    It is confirmed or rejected once its hits are too many or too few for a fair coin, at `level`
+    divided by the number of features. A rejected feature leaves the forest, unless it is kept.
+    The ranking is by decision, and then by mean importance over the feature's rounds.
+    """
+
+    name = "boruta"
+
+    measure: Measure = _MEASURE
+    rounds: int = 100
+    level: float = 0.01
+
+    def _path(self, data: Encoded, search: Search) -> Path:
+        constant = constant_features(data)
+        decision = np.where(constant, _REJECTED, _TENTATIVE)
+        kept = np.isin(np.arange(data.n_features), search.keep)
+        hits, rounds = np.zeros((2, data.n_features), np.int64)
+        totals, done = np.zeros(data.n_features), 0
+        while done < self.rounds and (open_ := decision == _TENTATIVE).any():
+            playing = np.flatnonzero((decision != _REJECTED) | kept)
+            scores, bar = self._round(data, playing, search, done)
+            done += 1
+            totals[playing] += scores
+            hits[playing] += scores > bar
+            rounds[playing] += 1
+            unlikely = _fair_coin_tail(done) < self.level / data.n_features
+            decision[open_ & unlikely[hits]] = _REJECTED
+            decision[open_ & unlikely[done - hits]] = _CONFIRMED
+        rounds = np.maximum(rounds, 1)
+        means = totals / rounds
+        order = np.lexsort((-means, -decision, constant))
+        statistics = {"score": means, "hit_rate": hits / rounds, "decision": _DECISIONS[decision]}
+        return ranked(-np.argsort(order).astype(float), search.keep, statistics)
+
+    def _round(
+        self, data: Encoded, playing: Ints, search: Search, number: int
+    ) -> tuple[Floats, float]:
+        """The importances of the features still playing, and the greatest of their shadows'."""
+        search = replace(search, seed=derive_seed(search.seed, number))
+        width, seed = len(playing), derive_seed(search.seed, "shadows")
+        both = with_shadows(data.take(playing), seed, math.ceil(_FEWEST_SHADOWS / width))
+        scores = self.measure.importances(both, search)
+        return scores[:width], max(float(scores[width:].max()), 0.0)
+
+
+def _fair_coin_tail(throws: int) -> Floats:
+    """The chance of at most 0, 1, ... heads."""
+    return np.cumsum([math.comb(throws, heads) / 2**throws for heads in range(throws + 1)])

@@ -1,0 +1,47 @@
+"""A learner's error on held-out rows, by which eliminations tune it and subsets are compared."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fewfold.arrays import Floats
+from fewfold.data.encoded import Encoded
+from fewfold.learners.base import Learner
+from fewfold.learners.trees.bagging import Bagging
+from fewfold.learners.trees.committee import Committee
+from fewfold.selection.base import Search
+from fewfold.selection.path import Path
+
+
+def held_out_errors(learner: Learner, data: Encoded, search: Search) -> Floats:
+    """The weighted error rate or mean squared error at each point of the grid, over the folds."""
+    losses, total = np.zeros(len(learner.grid(data.target.regression))), 0.0
+    for train, test in search.folds(data):
+        scores = learner.sweep(data.take_rows(train), data.X[test], search.seed)
+        if data.target.regression:
+            losses += (scores[..., 0] - data.y[test]) ** 2 @ data.weights[test]
+        else:
+            losses += (scores.argmax(axis=-1) != data.y[test]) @ data.weights[test]
+        total += data.weights[test].sum()
+    return losses / (total or 1.0)
+
+
+def with_scores(path: Path, learner: Learner, data: Encoded, search: Search) -> Path:
+    """The nested path, scored by minus the learner's error at sizes about a third apart.
+
+    Other steps score NaN. The ranking has seen the rows that judge it, so this is optimistic.
+    """
+    scores, wanted = np.full(len(path), np.nan), 0.0
+    for step in np.argsort(path.sizes):
+        if path.sizes[step] >= min(wanted, path.sizes.max()):
+            subset = data.take(np.sort(path[step].features))
+            scores[step], wanted = -_least_error(learner, subset, search), path.sizes[step] * 4 / 3
+    return replace(path, scores=scores)
+
+
+def _least_error(learner: Learner, data: Encoded, search: Search) -> float:
+    if isinstance(learner, Bagging):
+        fit = learner.fit(data, learner.grid(data.target.regression)[-1], search.seed)
+        if isinstance(fit, Committee) and np.isfinite(fit.errors[-1]):
+            return float(fit.errors[-1])
+    return float(held_out_errors(learner, data, search).min())
