@@ -24,6 +24,8 @@ def storable(tag: str) -> Callable[[T], T]:
     """Let a dataclass be stored. Its fields hold scalars, arrays, tuples, dicts or storables."""
 
     def register(cls: T) -> T:
+        if _classes.get(tag, cls).__qualname__ != cls.__qualname__:
+            raise TypeError(f'the tag "{tag}" already belongs to {_classes[tag].__qualname__}')
         _classes[tag], _tags[cls] = cls, tag
         return cls
 
@@ -31,8 +33,13 @@ def storable(tag: str) -> Callable[[T], T]:
 
 
 def freeze(value: Any, arrays: dict[str, Array]) -> Any:
-    """The JSON form of `value`. Its arrays are added to `arrays` and referred to by name."""
-    if isinstance(value, np.ndarray):
+    """The JSON form of `value`. Its arrays are added to `arrays` and referred to by name.
+
+    A value that is costly to make storable may put that off until its `to_storable` is called.
+    """
+    if hasattr(value, "to_storable"):
+        value = value.to_storable()
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         name = f"a{len(arrays)}"
         arrays[name] = value
         return {"array": name}
@@ -49,7 +56,8 @@ def freeze(value: Any, arrays: dict[str, Array]) -> Any:
         return {"float": repr(value)}
     if value is None or isinstance(value, bool | int | float | str):
         return value
-    raise TypeError(f"{type(value).__name__} is not storable")
+    kind = "an array of objects" if isinstance(value, np.ndarray) else type(value).__name__
+    raise TypeError(f"{kind} is not storable")
 
 
 def thaw(tree: Any, arrays: Mapping[str, Array]) -> Any:
@@ -66,5 +74,10 @@ def thaw(tree: Any, arrays: Mapping[str, Array]) -> Any:
         return {thaw(key, arrays): thaw(value, arrays) for key, value in tree["items"]}
     if tree["type"] not in _classes:
         raise InputError(f'this fewfold cannot read a stored "{tree["type"]}". Upgrade fewfold.')
-    fields = {name: thaw(value, arrays) for name, value in tree["fields"].items()}
-    return _classes[tree["type"]](**fields)
+    cls = _classes[tree["type"]]
+    if strange := tree["fields"].keys() - {f.name for f in dataclasses.fields(cls)}:
+        raise InputError(
+            f'this fewfold cannot read "{min(strange)}" in a stored "{tree["type"]}". '
+            "Upgrade fewfold."
+        )
+    return cls(**{name: thaw(value, arrays) for name, value in tree["fields"].items()})

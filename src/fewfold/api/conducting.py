@@ -1,28 +1,42 @@
 """Carry out a study, from the data to the finished folder."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from fewfold.api.result import Study
 from fewfold.data.loading import read_task, read_test_task
+from fewfold.engine.fingerprint import fingerprint
+from fewfold.engine.forecast import Forecast, forecast
 from fewfold.engine.header import make_header
 from fewfold.engine.job import Setting
-from fewfold.engine.plan import make_plan
-from fewfold.engine.runner import complete
-from fewfold.ledger.records import Ledger
-from fewfold.options import Options
+from fewfold.engine.messages import announcing_compilation, say
+from fewfold.engine.plan import Plan, make_plan
+from fewfold.engine.runner import complete, vetted
+from fewfold.errors import counted
+from fewfold.ledger.records import Header, Ledger
+from fewfold.ledger.writing import claimed, inspect, saved_shards
+from fewfold.options import Options, Running
 from fewfold.procedure.portfolio import specify
+from fewfold.report.outputs import outputs
 
 
-def conduct(source: Any, target: Any, options: Options, out: Path | None) -> Study:
-    setting = prepare(source, target, options)
-    plan = make_plan(setting.task, options)
-    ledger = Ledger(make_header(source, setting, options, plan.described()))
-    complete(ledger, plan, setting, options.running)
-    finished = Study._from_ledger(ledger)
-    if out is not None:
-        finished.save(out)
-    return finished
+def conduct(source: Any, target: Any, options: Options, out: Path | None) -> Study | Forecast:
+    """With `out`, each job is saved there as it ends, and those already saved are not run."""
+    running = options.running
+    with announcing_compilation(running.quiet):
+        setting = prepare(source, target, options)
+        plan = make_plan(setting.task, options)
+        header = make_header(source, setting, options, plan.described())
+        header = replace(header, fingerprint=fingerprint(setting, plan))
+        if running.dry_run:
+            return forecast(setting, plan, running, _already_saved(out, header, running.force))
+        with vetted(running, setting) as running:
+            if out is not None:
+                return _conduct_in(out, header, plan, setting, running)
+            ledger = Ledger(header)
+            complete(ledger, plan, setting, running)
+            return Study._from_ledger(ledger)
 
 
 def prepare(source: Any, target: Any, options: Options) -> Setting:
@@ -33,3 +47,22 @@ def prepare(source: Any, target: Any, options: Options) -> Setting:
     if held_back is not None:
         test = read_test_task(held_back, options.reading, options.roles, task)
     return Setting(task, specify(task, options.searching), options.seed, test)
+
+
+def _conduct_in(out: Path, header: Header, plan: Plan, setting: Setting, running: Running) -> Study:
+    with claimed(out, header, running.force) as folder:
+        ledger = Ledger(header, saved_shards(out, header))
+        if ledger.shards and not running.quiet:
+            say(f"Continuing from the {counted(len(ledger.shards), 'job')} saved in {out}.")
+        complete(ledger, plan, setting, running, folder.add)
+        finished = Study._from_ledger(ledger)
+        folder.finish(ledger, outputs(ledger, finished.result))
+    return finished
+
+
+def _already_saved(out: Path | None, header: Header, force: bool) -> list[str]:
+    """A dry run refuses a folder just as the real one would."""
+    if out is None:
+        return []
+    inspect(out, header, force)
+    return list(saved_shards(out, header))

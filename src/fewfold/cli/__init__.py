@@ -5,9 +5,14 @@ import sys
 import typer
 
 from fewfold.cli import check, predict, rank, report, study
-from fewfold.cli.terminal import warn
+from fewfold.cli.stopping import stoppable
+from fewfold.cli.terminal import printable, warn
+from fewfold.engine.failure import JobError
+from fewfold.engine.messages import announcing_compilation
 from fewfold.errors import InputError
 from fewfold.version import __version__
+
+_AFTER_A_FAILURE = "With --out, the jobs that finished are saved, and the same command tries again."
 
 app = typer.Typer(
     help="Find the few features that matter, pick a model, and say how well it will really do.",
@@ -16,8 +21,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (study.demo, study.study, rank.rank, check.check, predict.predict, report.report):
-    app.command()(command)
+for command in (study.demo, study.study):
+    app.command()(stoppable(command, study.how_to_continue))
+for command in (rank.rank, check.check, predict.predict, report.report):
+    app.command()(stoppable(command, lambda out: "Interrupted."))
 
 
 def _show_version(wanted: bool) -> None:
@@ -36,9 +43,20 @@ def _root(
 
 
 def main() -> None:
-    """Exit with 0 when done, 2 when the input or options are at fault, 130 when interrupted."""
+    """Exit with 0 when done, 2 when the input or options are at fault, 130 when interrupted.
+
+    1 is for a job that failed for another reason, and 141 for a reader that closed the pipe.
+    """
     try:
-        app(prog_name="fewfold")
+        with announcing_compilation(quiet="--quiet" in sys.argv or not sys.stderr.isatty()):
+            app(prog_name="fewfold")
+    except JobError as error:
+        print(printable(error.trace), end="", file=sys.stderr)
+        warn("error", f"{str(error).rstrip('.')}. {_AFTER_A_FAILURE}")
+        sys.exit(1)
+    except MemoryError:
+        warn("error", "there is not enough memory. Use a larger machine, or a smaller table.")
+        sys.exit(2)
     except InputError as error:
         warn("error", str(error))
         sys.exit(2)

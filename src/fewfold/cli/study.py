@@ -1,5 +1,6 @@
 """`fewfold study` and `fewfold demo`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,11 +10,13 @@ from fewfold.cli.flags import AsJson, Data, TargetColumn, with_flags
 from fewfold.cli.running_flags import RUNNING
 from fewfold.cli.study_flags import ASSESSING, SEARCHING, SEED
 from fewfold.cli.table_flags import READING, ROLES
-from fewfold.cli.terminal import emit, show, tell
+from fewfold.cli.terminal import emit, printable, show, tell
 from fewfold.data.notice import Notice
 from fewfold.options import Options
 
-Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write the study folder here.")]
+Out = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Save the study here. Run again to continue it.")
+]
 
 
 @with_flags(*ROLES, *READING, *SEARCHING, *ASSESSING, SEED, *RUNNING)
@@ -34,12 +37,28 @@ def demo(out: Out = Path("fewfold-demo"), as_json: AsJson = False, *, options: O
     _run(table, "diagnosis", options, out, as_json)
 
 
+def how_to_continue(out: Path | None) -> str:
+    if out is None:
+        return "Interrupted. Nothing was saved: with --out DIR, a study can be continued."
+    return printable(
+        f"Interrupted. The finished jobs are saved in {out}. Run the same command to continue."
+    )
+
+
 def _run(source: Any, target: str, options: Options, out: Path | None, as_json: bool) -> None:
     from fewfold.api.conducting import conduct
+    from fewfold.engine.forecast import Forecast
     from fewfold.report.outputs import result_json
     from fewfold.report.screen import screen
 
-    result = conduct(source, target, options, out).result
+    outcome = conduct(source, target, options, out)
+    if isinstance(outcome, Forecast):
+        if as_json:
+            emit(result_json(asdict(outcome)))
+        else:
+            show(f"{outcome!r}\n\nThis was a dry run: nothing was written.")
+        return
+    result = outcome.result
     tell((Notice(**warning) for warning in result["warnings"]), options.running.quiet)
     if as_json:
         emit(result_json(result))

@@ -1,9 +1,18 @@
-"""The two ways in which kernels are compiled."""
+"""The two ways in which kernels are compiled, and where the machine code is kept."""
 
+import os
+import sys
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache, NullCache
+from numba.core.registry import cpu_target
+
+from fewfold.kernels.compiling import announce_compilation
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -19,8 +28,68 @@ def finite_kernel(function: F) -> F:
 
 
 def _compile(function: F, fastmath: bool | set[str]) -> F:
-    settings = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    compiled._cache = _ForgivingCache(_find_cache(function))
+    return cast(F, compiled)
+
+
+class _ForgivingCache:
+    """numba's cache, except that a full disk or a torn entry costs time and nothing else.
+
+    numba would raise in the middle of a fit, and the study would record that fit as failed.
+    """
+
+    def __init__(self, cache: Any):
+        self._cache = cache
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._cache, name)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        loaded = None
+        try:
+            loaded = self._cache.load_overload(signature, context)
+        except Exception:
+            with suppress(OSError):
+                self._cache.flush()
+        if loaded is None:
+            announce_compilation()
+        return loaded
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            self._cache.save_overload(signature, compiled)
+        except OSError:
+            with suppress(OSError):  # The index may now name a file of an older source's code.
+                self._cache.flush()
+
+
+def _find_cache(function: Callable[..., Any]) -> Any:
+    """In numba's usual places; if none is writable, in the temporary folder; else nowhere."""
+    with suppress(RuntimeError):
+        return FunctionCache(function)
+    usual = numba.config.CACHE_DIR
     try:
-        return cast(F, numba.njit(cache=True, **settings)(function))
-    except RuntimeError:  # No folder is writable: compile in every process instead.
-        return cast(F, numba.njit(**settings)(function))
+        numba.config.CACHE_DIR = _private_folder()
+        return FunctionCache(function)
+    except (OSError, RuntimeError):
+        return NullCache()
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+def _private_folder() -> str:
+    """A cache holds code that gets run, so nobody else may be able to write to it."""
+    if sys.platform == "win32":  # There each user has a temporary folder of their own.
+        return str(Path(tempfile.gettempdir(), "fewfold-kernels"))
+    folder = Path(tempfile.gettempdir(), f"fewfold-kernels-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if status.st_uid != os.getuid() or status.st_mode & 0o077:
+        raise PermissionError(folder)
+    return str(folder)
+
+
+def prepare_compiler() -> None:
+    """Do the set-up that numba would leave to the first call of a kernel."""
+    cpu_target.target_context.refresh()

@@ -1,37 +1,76 @@
-"""Where the model and the ledger sit in a study folder."""
+"""Read a study folder."""
 
-import json
-import shutil
 from pathlib import Path
 from typing import Any
 
 from fewfold.errors import InputError
-from fewfold.ledger.files import read_value, write_value
-from fewfold.ledger.records import Ledger
+from fewfold.ledger.files import Damaged, read_json, read_value, study_of
+from fewfold.ledger.manifest import read_manifest
+from fewfold.ledger.records import Header, Ledger, Shard
 from fewfold.procedure.model import Delivered
 
+RESULT = "result.json"
+MODEL = "model.npz"
+LEDGER = "ledger"
+MANIFEST = "ledger/study.json"
+HEADER = "ledger/header.npz"
 
-def write_ledger(folder: Path, ledger: Ledger) -> None:
-    shutil.rmtree(folder / "ledger", ignore_errors=True)
-    (folder / "ledger").mkdir(parents=True)
-    write_value(folder / "ledger" / "header.npz", ledger.header)
-    for key, shard in ledger.shards.items():
-        write_value(folder / "ledger" / f"{key}.npz", shard)
-    write_value(folder / "model.npz", ledger.final.delivered)
-
-
-def read_ledger(folder: Path) -> Ledger:
-    values = {path.stem: read_value(path) for path in sorted((folder / "ledger").glob("*.npz"))}
-    return Ledger(values.pop("header"), values)
+_RESULT_KEYS = {"task", "metric", "estimate", "model", "leaderboard"}
 
 
-def read_model(folder: Path) -> Delivered:
-    model: Delivered = read_value(folder / "model.npz")
-    return model
+def shard_name(key: str) -> str:
+    return f"{LEDGER}/{key}.npz"
 
 
 def read_result(folder: Path) -> dict[str, Any]:
-    if not (folder / "result.json").is_file():
-        raise InputError(f'"{folder}" holds no study. Make one with: fewfold study DATA --out DIR')
-    result: dict[str, Any] = json.loads((folder / "result.json").read_text("utf-8"))
+    _require(folder, RESULT)
+    result = read_json(folder / RESULT)
+    if not result.keys() >= _RESULT_KEYS:
+        raise Damaged(folder / RESULT)
     return result
+
+
+def read_model(folder: Path) -> Delivered:
+    _require(folder, MODEL)
+    model: Delivered = read_value(folder / MODEL, Delivered)
+    return model
+
+
+def read_key(folder: Path) -> str | None:
+    """The key of the study whose model the folder holds."""
+    return study_of(folder / MODEL)
+
+
+def read_ledger(folder: Path, key: str | None = None) -> Ledger:
+    """The whole ledger of a finished study: one shard fewer would quietly change its numbers.
+
+    key: from `read_key`, where the folder may have been given to another study since.
+    """
+    _require(folder, MANIFEST)
+    manifest = read_manifest(folder / MANIFEST)
+    if key not in (None, manifest.key):
+        raise InputError(f'"{folder}" now holds another study than the one that was loaded.')
+    if manifest.jobs is None:
+        raise _unfinished(folder)
+    return Ledger(
+        read_value(folder / HEADER, Header, manifest.key),
+        {job: read_value(folder / shard_name(job), Shard, manifest.key) for job in manifest.jobs},
+    )
+
+
+def _require(folder: Path, name: str) -> None:
+    """Say why the file is absent, if it is."""
+    if (folder / name).is_file():
+        return
+    if (folder / MANIFEST).is_file():
+        if read_manifest(folder / MANIFEST).jobs is None:
+            raise _unfinished(folder)
+    elif not (folder / MODEL).is_file():
+        raise InputError(f'"{folder}" holds no study. Make one with: fewfold study DATA --out DIR')
+    raise Damaged(folder / name)
+
+
+def _unfinished(folder: Path) -> InputError:
+    return InputError(
+        f'the study in "{folder}" is not finished. Run its command again to continue it.'
+    )

@@ -1,0 +1,69 @@
+"""How a command ends early: on Ctrl-C, or when nobody reads its output any more."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import wraps
+from typing import Any
+
+import typer
+
+INTERRUPTED, PIPE_CLOSED = 130, 141
+_SECONDS_OF_GRACE = 1.0
+_SHOW_CURSOR = "\r\x1b[2K\x1b[?25h"
+
+
+def stoppable(command: Callable[..., None], advice: Callable[[Any], str]) -> Callable[..., None]:
+    """advice: what to say after Ctrl-C, given the command's --out."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        message = advice(arguments.get("out"))
+        try:
+            with _leaving_in_time(message):
+                command(**arguments)
+                sys.stdout.flush()
+        except KeyboardInterrupt:
+            print(message, file=sys.stderr)
+            raise typer.Exit(INTERRUPTED) from None
+        except BrokenPipeError:
+            # Python flushes once more on its way out, and would complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise typer.Exit(PIPE_CLOSED) from None
+
+    return run
+
+
+@contextmanager
+def _leaving_in_time(message: str) -> Iterator[None]:
+    """Compiled code can hold up a KeyboardInterrupt for minutes, so a thread hears Ctrl-C too.
+
+    Leaving abruptly is safe: every write is atomic, and workers end with their parent.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    ear, mouth = socket.socketpair()
+    mouth.setblocking(False)
+    left = threading.Event()
+    threading.Thread(target=_watch, args=(ear, left, message), daemon=True).start()
+    previous = signal.set_wakeup_fd(mouth.fileno())
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(previous)
+        left.set()
+        mouth.close()
+
+
+def _watch(ear: socket.socket, left: threading.Event, message: str) -> None:
+    with ear:
+        while signals := ear.recv(64):
+            if signal.SIGINT in signals and not left.wait(_SECONDS_OF_GRACE):
+                with suppress(OSError):
+                    os.write(2, f"{_SHOW_CURSOR if os.isatty(2) else ''}{message}\n".encode())
+                os._exit(INTERRUPTED)

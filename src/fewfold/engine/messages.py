@@ -1,0 +1,22 @@
+"""What the engine says on stderr while it works. This file is quick to import."""
+
+import sys
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cache
+
+from fewfold.kernels.compiling import watching_compilation
+
+
+def say(text: str) -> None:
+    """A terminal that has gone away is no reason to stop a study."""
+    with suppress(OSError):
+        print(text, file=sys.stderr, flush=True)
+
+
+def announcing_compilation(quiet: bool) -> AbstractContextManager[None]:
+    return nullcontext() if quiet else watching_compilation(_announce_compilation)
+
+
+@cache  # Once in a process.
+def _announce_compilation() -> None:
+    say("Compiling routines for this machine. It can take a minute or two, and is done only once.")

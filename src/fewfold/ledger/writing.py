@@ -1,0 +1,155 @@
+"""Write a study folder so that it is valid at every moment, and harms nothing that is not ours."""
+
+import errno
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from fewfold.errors import InputError, quoted
+from fewfold.ledger.files import Damaged, pack, read_json, read_value, study_of
+from fewfold.ledger.folder import HEADER, LEDGER, MANIFEST, MODEL, RESULT, shard_name
+from fewfold.ledger.lock import locked
+from fewfold.ledger.manifest import Manifest, read_manifest
+from fewfold.ledger.records import Header, Ledger, Shard
+
+
+class Folder:
+    """A study folder that this process holds. Writes must come one at a time."""
+
+    def __init__(self, path: Path, manifest: Manifest):
+        self._path, self._manifest = path, manifest
+
+    def add(self, key: str, shard: Shard) -> None:
+        self._write(shard_name(key), pack(shard, self._manifest.key))
+
+    def finish(self, ledger: Ledger, outputs: Iterable[tuple[str, str]]) -> None:
+        """Write the model and the outputs, once the folder has all of the ledger's shards."""
+        files = {MODEL: pack(ledger.final.delivered, self._manifest.key)}
+        files |= {name: text.encode() for name, text in outputs}
+        # A file is listed before it is written, so that no kill can leave it looking foreign.
+        names = sorted({*self._manifest.files, *files})
+        self._record(replace(self._manifest, jobs=sorted(ledger.shards), files=names))
+        for name, contents in files.items():
+            self._write(name, contents)
+
+    def _begin(self, header: Header, previous: Manifest | None) -> None:
+        """Clear away what another study left, and say whose folder this now is."""
+        if previous is not None and previous.key == self._manifest.key:
+            self._manifest = previous
+        else:
+            _remove_other_study(self._path, previous, self._manifest.key)
+            self._record(self._manifest)
+        self._write(HEADER, pack(header, self._manifest.key))
+
+    def _record(self, manifest: Manifest) -> None:
+        self._write(MANIFEST, manifest.encoded(), durable=True)
+        self._manifest = manifest
+
+    def _write(self, name: str, contents: bytes, durable: bool = False) -> None:
+        """All or nothing. Only the manifest waits for the disk: the rest can be made again."""
+        path, draft = self._path / name, self._path / LEDGER / ".draft"
+        try:
+            path.parent.mkdir(exist_ok=True)
+            draft.unlink(missing_ok=True)
+            with draft.open("xb") as file:
+                file.write(contents)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            draft.replace(path)
+        except OSError as error:
+            with suppress(OSError):
+                draft.unlink()
+            raise InputError(
+                f"{_cannot_write(path, error)} Then run the same command again: "
+                "the jobs that were saved are kept."
+            ) from error
+
+
+@contextmanager
+def claimed(path: Path, header: Header, force: bool = False) -> Iterator[Folder]:
+    """Hold the folder for this study. Only with `force` may it hold anything else."""
+    inspect(path, header, force)  # A folder that is refused must not even gain a lock file.
+    with ExitStack() as held:
+        try:
+            (path / LEDGER).mkdir(parents=True, exist_ok=True)
+            held.enter_context(locked(path))
+        except OSError as error:
+            raise InputError(_cannot_write(path, error)) from error
+        folder = Folder(path, Manifest.of(header))
+        folder._begin(header, inspect(path, header, force))
+        yield folder
+
+
+def inspect(path: Path, header: Header, force: bool) -> Manifest | None:
+    """The folder's manifest, if it has one. Refuses a folder that this study may not use."""
+    if path.exists() and not path.is_dir():
+        raise InputError(f'"{path}" is a file. A study needs a folder: choose another name.')
+    wanted, found = Manifest.of(header), _find_manifest(path, force)
+    if force:
+        return found
+    if found is None:
+        if (strangers := _visible_files(path)) and study_of(path / HEADER) != wanted.key:
+            raise InputError(
+                f'"{path}" holds files that are not part of this study: {quoted(strangers, 3)}. '
+                "Choose another folder, or pass --force to write beside them, replacing any "
+                "that has the name of one of the study's files."
+            )
+    elif found.key != wanted.key and (found.files or _shard_paths(path)):
+        raise InputError(
+            f'"{path}" holds a different study, {found.difference(wanted)}. '
+            "Choose another folder, or pass --force to replace it."
+        )
+    return found
+
+
+def saved_shards(path: Path, header: Header) -> dict[str, Shard]:
+    """The jobs of this study that the folder holds. A torn one counts as not done."""
+    shards, key = {}, Manifest.of(header).key
+    for file in _shard_paths(path):
+        with suppress(InputError):
+            shards[file.stem] = read_value(file, Shard, key)
+    return shards
+
+
+def _find_manifest(path: Path, force: bool) -> Manifest | None:
+    """None where it is absent or damaged. Even `force` cannot tell a newer format's files."""
+    with suppress(Damaged, NotADirectoryError, IsADirectoryError):
+        manifest = read_manifest(path / MANIFEST)
+        if not force:
+            with suppress(Damaged):
+                read_json(path / RESULT)
+        return manifest
+    return None
+
+
+def _shard_paths(path: Path) -> list[Path]:
+    return sorted(set((path / LEDGER).glob("*.npz")) - {path / HEADER})
+
+
+def _visible_files(path: Path) -> list[str]:
+    """Hidden files, such as a file manager's, clash with none of ours."""
+    entries = {*path.glob("[!.]*"), *path.glob(f"{LEDGER}/[!.]*")}
+    return sorted(
+        entry.relative_to(path).as_posix()
+        for entry in entries
+        if not (entry == path / LEDGER and entry.is_dir())
+    )
+
+
+def _remove_other_study(path: Path, previous: Manifest | None, key: str) -> None:
+    names = [] if previous is None else [*previous.files, *map(shard_name, previous.jobs or ())]
+    # result.json goes first, so that a half-cleared folder never passes for a finished study.
+    listed = [path / name for name in sorted(names, key=lambda name: name != RESULT)]
+    stamped = [file for file in _shard_paths(path) if study_of(file) not in (None, key)]
+    for file in (*listed, *stamped):
+        if file.parent.resolve().is_relative_to(path.resolve()) and not file.is_dir():
+            file.unlink(missing_ok=True)
+
+
+def _cannot_write(path: Path, error: OSError) -> str:
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    remedy = "Free some space on that disk." if full else "Check that you may write there."
+    return f'cannot write "{path}": {error.strerror}. {remedy}'
