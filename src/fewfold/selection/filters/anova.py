@@ -1,29 +1,94 @@
-"""The filter `anova`: one-way analysis of variance."""
+"""The filters `anova` and `correlation`: the share of variance that feature and target have in
+common, on two scales."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from fewfold.arrays import Floats, Ints
 from fewfold.data.encoded import Encoded
+from fewfold.data.target import Target
 from fewfold.selection.base import Search, Selector
-from fewfold.selection.path import Path, ranked
+from fewfold.selection.filters.ordering import filter_path
+from fewfold.selection.filters.significance import as_significant, log_beta_tail, p_value_columns
+from fewfold.selection.path import Path
+
+
+@dataclass(frozen=True)
+class Correlation(Selector):
+    """Ranks by absolute correlation; with several classes, by the correlation ratio."""
+
+    name = "correlation"
+
+    def _path(self, data: Encoded, search: Search) -> Path:
+        share, p_values = shared_variance(data)
+        tests = p_value_columns(p_values, data.target)
+        return filter_path(data, search.keep, share, np.sqrt(share), **tests)
 
 
 @dataclass(frozen=True)
 class Anova(Selector):
-    """Ranks by the F statistic of the target's share of a feature's variance."""
+    """Ranks by the F statistic of one-way analysis of variance, or of simple regression."""
 
     name = "anova"
 
     def _path(self, data: Encoded, search: Search) -> Path:
-        target, X = data.target, data.X - data.X.mean(axis=0)
-        if target.regression:
-            basis = (data.y - data.y.mean())[None] / (data.y.std() * np.sqrt(len(target)))
-        else:
-            basis = np.eye(target.n_classes)[target.y].T / np.sqrt(target.counts)[:, None]
-        explained = data.per_feature(np.square(basis @ X).sum(axis=0))
-        total = data.per_feature(np.einsum("ij,ij->j", X, X))
-        terms = max(target.n_classes - 1, 1)
+        share, p_values = shared_variance(data)
+        terms = _terms(data.target)
         with np.errstate(divide="ignore", invalid="ignore"):
-            ratio = explained / np.maximum(total - explained, 0.0)
-        return ranked(ratio * (len(target) - terms - 1) / terms, search.keep)
+            ratio = share / (1 - share) * (len(data.y) - terms - 1) / terms
+        return filter_path(
+            data, search.keep, share, ratio, **p_value_columns(p_values, data.target)
+        )
+
+
+class SharedVariance(NamedTuple):
+    """For each feature, R squared and its p-value, which is NaN where nothing can be tested."""
+
+    shares: Floats
+    p_values: Floats
+
+
+def shared_variance(data: Encoded) -> SharedVariance:
+    """A categorical feature is tested whole, by Pillai's trace, which for a numeric target is
+    one-way ANOVA over its levels. It is given the share of a number with the same p-value, so
+    that many levels are no advantage."""
+    rows, terms, basis = len(data.y), _terms(data.target), _basis(data.target)
+    X = data.X if data.X.shape[1] == data.n_features else data.X.take(data.starts[:-1], axis=1)
+    spread = np.einsum("ij,ij->j", X, X) - np.square(X.sum(axis=0)) / rows
+    trace = np.square(basis @ X).sum(axis=0) / np.where(spread > 0, spread, np.inf)
+    freedom = np.ones(data.n_features)
+    for j in np.flatnonzero(np.diff(data.starts) > 1):
+        trace[j], freedom[j] = _over_levels(basis, data.codes(j))
+    fewer, left = np.minimum(freedom, terms), rows - 1 - np.maximum(freedom, terms)
+    shares = np.minimum(trace / fewer, 1.0)
+    testable = (left > 0) & (spread > 0)
+    log_p = log_beta_tail(shares * testable, freedom * terms / 2, fewer * np.maximum(left, 1) / 2)
+    if (wide := freedom > 1).any():
+        shape = np.array(terms / 2), np.array(max(rows - 1 - terms, 1) / 2)
+        shares[wide] = as_significant(lambda x: log_beta_tail(x, *shape), log_p[wide], 1.0)
+    return SharedVariance(shares, np.where(testable, np.exp(log_p), np.nan))
+
+
+def _terms(target: Target) -> int:
+    return max(target.n_classes - 1, 1)
+
+
+def _basis(target: Target) -> Floats:
+    """Rows whose squared products with a column add up to its variation that the target explains."""
+    basis: Floats
+    if target.regression:
+        basis = target.y[None] / (target.y.std() * np.sqrt(len(target)))
+    else:
+        basis = (target.present[:, None] == target.y) / np.sqrt(target.counts)[:, None]
+    basis -= basis.mean(axis=1, keepdims=True)
+    return basis
+
+
+def _over_levels(basis: Floats, codes: Ints) -> tuple[float, int]:
+    """Pillai's trace for a categorical feature, and its degrees of freedom."""
+    counts = np.bincount(codes)
+    sums = np.array([np.bincount(codes, row) for row in basis])
+    trace = (np.square(sums) / np.maximum(counts, 1)).sum()
+    return float(trace), max(int(np.count_nonzero(counts)) - 1, 1)

@@ -1,0 +1,267 @@
+"""A Newton step of the grouped elastic net, whose problem and arrays are described in `lasso`.
+
+The step is found by block coordinate descent (Friedman, Hastie and Tibshirani 2010) with Anderson
+extrapolation (Bertrand and Massias 2021).
+"""
+
+import numpy as np
+
+from fewfold.arrays import Floats, Ints
+from fewfold.kernels.jit import kernel
+
+_HISTORY = 5
+_LEAST_CURVATURE = 1e-12
+
+
+@kernel
+def descend(
+    Z: Floats,
+    starts: Ints,
+    factors: Floats,
+    idle: Floats,
+    moving: Ints,
+    l1: float,
+    l2: float,
+    aim: float,
+    budget: int,
+    model: Floats,
+    B: Floats,
+    goal: Floats,
+    shift: Floats,
+) -> tuple[int, float]:
+    """Set `goal` to the coefficients of the moving groups that minimise the model, and `shift` to
+    their change in eta. Returns the sweeps made, and the change in the penalty.
+
+    It stops when no update is as large as `aim`, in units of the gradient, or after `budget`
+    sweeps. The model's residuals are used up. `idle` is, within each group, a unit direction of
+    its coefficients that leaves eta as it is, or zero.
+    """
+    R, H, P = model[0], model[1], model[2]
+    bends, leap, push = np.empty(B.shape), np.empty(B.shape), np.empty(R.shape)
+    cells, size = np.empty(B.size, np.int64), 0
+    for g in moving:
+        for c in range(starts[g], starts[g + 1]):
+            for k in range(len(R)):
+                total = _LEAST_CURVATURE
+                for i in range(Z.shape[1]):
+                    total += H[k, i] * (1 - P[k, i]) * Z[c, i] * Z[c, i]
+                bends[c, k], goal[c, k], cells[size] = total, B[c, k], c * len(R) + k
+                size += 1
+    trail, flat_goal, flat_leap = np.empty((_HISTORY + 2, size)), goal.ravel(), leap.ravel()
+    for sweep in range(budget):
+        largest = 0.0
+        for g in moving:
+            c, end = starts[g], starts[g + 1]
+            edge, ridge = l1 * factors[g], l2 if factors[g] > 0 else 0.0
+            if end - c > 1 or len(R) > 1:
+                _propose(Z, c, end, edge, ridge, bends, R, goal, leap)
+                _drop_idle(idle, c, end, leap)
+                moved = _accept(Z, c, end, ridge, bends, leap, goal, R, H, P, shift, push)
+            else:
+                moved = _update(Z, c, edge, ridge, bends, goal, R, H)
+            largest = max(largest, moved)
+        if largest < aim or sweep + 1 == budget:
+            break
+        for at in range(size):
+            trail[sweep % (_HISTORY + 1), at] = flat_goal[cells[at]]
+        if sweep % (_HISTORY + 1) == _HISTORY:
+            _extrapolate(trail)
+            for at in range(size):
+                flat_leap[cells[at]] = trail[_HISTORY + 1, at]
+            dearer = _move(Z, starts, factors, moving, l1, l2, goal, leap, shift)
+            curved, gained = _curve(R, H, P, shift, push)
+            if dearer + curved / 2 < gained:
+                _subtract(R, push)
+                for at in range(size):
+                    flat_goal[cells[at]] = flat_leap[cells[at]]
+    return sweep + 1, _move(Z, starts, factors, moving, l1, l2, B, goal, shift)
+
+
+@kernel
+def _update(
+    Z: Floats, c: int, edge: float, ridge: float, bends: Floats, B: Floats, R: Floats, H: Floats
+) -> float:
+    """Minimise over a group of one coefficient. Returns the size of the update."""
+    wish = bends[c, 0] * B[c, 0]
+    for i in range(Z.shape[1]):
+        wish += Z[c, i] * R[0, i]
+    new = np.copysign(max(abs(wish) - edge, 0.0), wish) / (bends[c, 0] + ridge)
+    delta, B[c, 0] = new - B[c, 0], new
+    for i in range(Z.shape[1] if delta != 0 else 0):
+        R[0, i] -= delta * H[0, i] * Z[c, i]
+    return float(abs(delta) * (bends[c, 0] + ridge))
+
+
+@kernel
+def _propose(
+    Z: Floats,
+    first: int,
+    end: int,
+    edge: float,
+    ridge: float,
+    bends: Floats,
+    R: Floats,
+    B: Floats,
+    new: Floats,
+) -> None:
+    """Minimise over a wider group, with the diagonal `bends` standing in for its Hessian."""
+    wished = 0.0
+    for c in range(first, end):
+        for k in range(len(R)):
+            wish = bends[c, k] * B[c, k]
+            for i in range(Z.shape[1]):
+                wish += Z[c, i] * R[k, i]
+            new[c, k] = wish
+            wished += wish * wish
+    # Newton's method for the norm of the answer rises from 0 to the root.
+    norm = 0.0 if edge > 0 else 1.0
+    for _ in range(50 if wished > edge * edge > 0 else 0):
+        total, slope = 0.0, 0.0
+        for c in range(first, end):
+            for k in range(len(R)):
+                inverse = 1 / ((bends[c, k] + ridge) * norm + edge)
+                total += (new[c, k] * inverse) ** 2
+                slope += (new[c, k] * inverse) ** 2 * (bends[c, k] + ridge) * inverse
+        norm += total * (np.sqrt(total) - 1) / slope
+        if total < 1 + 1e-7:
+            break
+    for c in range(first, end):
+        for k in range(len(R)):
+            new[c, k] *= norm / ((bends[c, k] + ridge) * norm + edge)
+
+
+@kernel
+def _drop_idle(idle: Floats, first: int, end: int, B: Floats) -> None:
+    """Remove what costs penalty and changes no prediction: an effect shared by all of a
+    feature's levels, or by all classes."""
+    outputs = B.shape[1]
+    for k in range(outputs if end - first > 1 else 0):
+        along = 0.0
+        for c in range(first, end):
+            along += idle[c] * B[c, k]
+        for c in range(first, end):
+            B[c, k] -= along * idle[c]
+    for c in range(first, end if outputs > 1 else first):
+        total = 0.0
+        for k in range(outputs):
+            total += B[c, k]
+        for k in range(outputs):
+            B[c, k] -= total / outputs
+
+
+@kernel
+def _accept(
+    Z: Floats,
+    first: int,
+    end: int,
+    ridge: float,
+    bends: Floats,
+    new: Floats,
+    B: Floats,
+    R: Floats,
+    H: Floats,
+    P: Floats,
+    shift: Floats,
+    push: Floats,
+) -> float:
+    """Adopt a proposal or, if it overshoots, stiffen `bends`. Returns the size of the update."""
+    shift.fill(0.0)
+    assumed, moved = 0.0, 0.0
+    for c in range(first, end):
+        for k in range(len(R)):
+            delta = new[c, k] - B[c, k]
+            assumed += bends[c, k] * delta * delta
+            moved += ((bends[c, k] + ridge) * delta) ** 2
+            for i in range(Z.shape[1]):
+                shift[k, i] += delta * Z[c, i]
+    excess = _curve(R, H, P, shift, push)[0] / assumed if assumed > 0 else 0.0
+    if 0 < excess <= 1.6:
+        _subtract(R, push)
+    for c in range(first, end):
+        for k in range(len(R)):
+            if excess > 1.6:
+                bends[c, k] *= excess
+            else:
+                B[c, k] = new[c, k]
+    return float(np.sqrt(moved))
+
+
+@kernel
+def _curve(R: Floats, H: Floats, P: Floats, shift: Floats, push: Floats) -> tuple[float, float]:
+    """Set `push` to the Hessian times `shift`. Returns shift's products with it, and with R."""
+    last, curved, gained = len(P) - 1, 0.0, 0.0
+    mean = push[last]
+    mean.fill(0.0)
+    for k in range(len(P) if last else 0):
+        for i in range(len(mean)):
+            mean[i] += P[k, i] * shift[k, i]
+    for k in range(last):
+        for i in range(len(mean)):
+            push[k, i] = H[k, i] * (shift[k, i] - mean[i])
+    for i in range(len(mean)):
+        mean[i] = H[last, i] * (shift[last, i] - mean[i])
+    for k in range(len(P)):
+        for i in range(len(mean)):
+            curved += push[k, i] * shift[k, i]
+            gained += R[k, i] * shift[k, i]
+    return curved, gained
+
+
+@kernel
+def _subtract(A: Floats, B: Floats) -> None:
+    for k in range(A.shape[0]):
+        for i in range(A.shape[1]):
+            A[k, i] -= B[k, i]
+
+
+@kernel
+def _move(
+    Z: Floats,
+    starts: Ints,
+    factors: Floats,
+    moving: Ints,
+    l1: float,
+    l2: float,
+    old: Floats,
+    new: Floats,
+    shift: Floats,
+) -> float:
+    """Set `shift` to the change in eta from `old` to `new`. Returns the change in the penalty."""
+    shift.fill(0.0)
+    dearer = 0.0
+    for g in moving:
+        before, after = 0.0, 0.0
+        for c in range(starts[g], starts[g + 1]):
+            for k in range(len(shift)):
+                delta = new[c, k] - old[c, k]
+                before, after = before + old[c, k] ** 2, after + new[c, k] ** 2
+                for i in range(Z.shape[1]):
+                    shift[k, i] += delta * Z[c, i]
+        if factors[g] > 0:
+            dearer += l1 * factors[g] * (np.sqrt(after) - np.sqrt(before))
+            dearer += l2 * (after - before) / 2
+    return dearer
+
+
+@kernel
+def _extrapolate(trail: Floats) -> None:
+    """Set the last row to the affine mix of the others whose same mix of steps is shortest."""
+    system = np.empty((_HISTORY, _HISTORY + 1))
+    for a in range(_HISTORY):
+        for b in range(a + 1):
+            total = 0.0
+            for c in range(trail.shape[1]):
+                total += (trail[a + 1, c] - trail[a, c]) * (trail[b + 1, c] - trail[b, c])
+            system[a, b] = system[b, a] = total
+        system[a, a], system[a, _HISTORY] = system[a, a] * (1 + 1e-10), 1.0
+    for a in range(_HISTORY):
+        for b in range(_HISTORY):
+            ratio = 0.0 if a == b else system[b, a] / system[a, a]
+            for c in range(_HISTORY + 1):
+                system[b, c] -= ratio * system[a, c]
+    for c in range(trail.shape[1]):
+        total, mass = 0.0, 0.0
+        for a in range(_HISTORY):
+            total += system[a, _HISTORY] / system[a, a] * trail[a + 1, c]
+            mass += system[a, _HISTORY] / system[a, a]
+        trail[_HISTORY + 1, c] = total / mass

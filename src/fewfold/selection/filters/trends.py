@@ -1,0 +1,38 @@
+"""Which way each feature goes with the target."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fewfold.arrays import Floats, Ints
+from fewfold.data.encoded import Encoded
+
+
+class Trends(NamedTuple):
+    """For each feature, its strongest correlation of a column with a class or with the number.
+
+    signs: 1 or -1; 0 where there is none.
+    classes: the class: the positive one of two, and else the one that stands out most.
+    columns: the column, which for a categorical feature is the level that stands out most.
+    """
+
+    signs: Floats
+    classes: Ints
+    columns: Ints
+
+
+def trends(data: Encoded) -> Trends:
+    target = data.target
+    if target.regression:
+        classes, outputs = np.zeros(1, np.int64), target.y[None]
+    else:
+        classes = np.array([target.positive]) if target.n_classes == 2 else target.present
+        outputs = classes[:, None] == target.y
+    outputs = outputs - outputs.mean(axis=1, keepdims=True)
+    slopes = (outputs / outputs.std(axis=1, keepdims=True)) @ data.X / len(target)
+    columns = data.starts[:-1].copy()
+    for j in np.flatnonzero(np.diff(data.starts) > 1):
+        block = slice(data.starts[j], data.starts[j + 1])
+        columns[j] += (np.abs(slopes[:, block]).max(axis=0) / data.X[:, block].std(axis=0)).argmax()
+    strongest = np.abs(slopes[:, columns]).argmax(axis=0)
+    return Trends(np.sign(slopes[strongest, columns].round(12)) + 0.0, classes[strongest], columns)

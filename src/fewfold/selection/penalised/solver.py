@@ -1,0 +1,153 @@
+"""The Lasso on given rows, solved at one penalty after another."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fewfold.arrays import Floats, Ints
+from fewfold.data.encoded import columns_of
+from fewfold.incidents import record_cap
+from fewfold.kernels.lasso import SQUARED, advance, survey
+from fewfold.kernels.lasso_descent import descend
+from fewfold.kernels.lasso_design import standardise
+from fewfold.selection.penalised.design import Design
+
+MOST_SWEEPS = 20_000
+_CELLS_A_CALL = 1e8
+_SATURATED = 1e-3
+_NO_PULL = 1e-5
+
+
+class Solution(NamedTuple):
+    """features: the kept ones and those with a coefficient, ascending.
+
+    norms: for each of those, the standard deviation of its effect.
+    columns, coefficients: their columns of the design, after the intercept's, and (columns,
+        outputs) on the standardised scale.
+    """
+
+    penalty: float
+    features: Ints
+    norms: Floats
+    columns: Ints
+    coefficients: Floats
+
+
+class Solver:
+    """Starts from the fit of the intercept and the kept features, and from then on from its last.
+
+    A regression target is standardised, so that `mix` means the same in any unit; penalties and
+    coefficients are given in the target's own. `tol` is a share of the penalty.
+    """
+
+    def __init__(self, design: Design, rows: Ints, mix: float = 1.0, tol: float = 1e-3):
+        self._design, self._mix, self._tol = design, mix, tol
+        self._w = design.weights[rows] / design.weights[rows].sum()
+        self._standardise(rows)
+        self._Y, self._offset, self._unit = design.Y.take(rows, axis=1), 0.0, 1.0
+        if design.loss == SQUARED:
+            self._offset = float(self._Y[0] @ self._w)
+            self._unit = float(np.sqrt(np.square(self._Y[0] - self._offset) @ self._w)) or 1.0
+            self._Y = (self._Y - self._offset) / self._unit
+        self._B, self._goal = np.zeros((2, len(self._Z), len(self._Y)))
+        self._eta, self._shift = np.zeros((2, *self._Y.shape))
+        self._pull, self._norms = np.zeros((2, len(self._factors)))
+        self._model, self._loss = np.empty((3, *self._Y.shape)), np.inf
+        self._moving = np.empty(len(self._factors), np.int64)
+        self._advance(self._moving[:0], 0.0)
+        self._solve(1e100, 0.0, np.inf, 1e-7)
+        self._l1, self._first_loss = float(self._pull.max()), self._loss
+        self.largest = self._l1 * self._unit / mix
+        self.start = self._solution(self.largest)
+
+    def penalties(self, per_decade: int) -> Floats:
+        """Evenly falling penalties below `largest`, the least at which no feature is in.
+
+        They span two decades where the columns outnumber the rows, and else three. There are none
+        where the features have nothing to explain.
+        """
+        decades = 2 if len(self._Z) > len(self._w) else 3
+        count = decades * per_decade if self._l1 > _NO_PULL else 0
+        return self.largest * 10.0 ** (-np.arange(1, count + 1) / per_decade)
+
+    def descend(self, penalties: Floats) -> Iterator[Solution]:
+        """The solution at each penalty, until next to nothing is left to explain."""
+        for penalty in penalties.tolist():
+            solution, saturated = self.at(penalty), self._loss < _SATURATED * self._first_loss
+            yield solution
+            if saturated:
+                return
+
+    def at(self, penalty: float) -> Solution:
+        scaled = penalty / self._unit
+        l1 = scaled * self._mix
+        self._solve(l1, scaled - l1, l1 - abs(self._l1 - l1), self._tol * l1)
+        self._l1 = l1
+        return self._solution(penalty)
+
+    @property
+    def pulls(self) -> Floats:
+        """For each feature outside the last solution, the penalty that just holds it out."""
+        return self._pull[1:] * (self._unit / self._mix)
+
+    def linear(self, solution: Solution, rows: Ints) -> Floats:
+        """A solution's linear outputs, (outputs, rows), for any rows of the design."""
+        columns = solution.columns[:, None]
+        Z = (self._design.raw[columns, rows] - self._center[columns]) / self._scale[columns]
+        linear: Floats = solution.coefficients.T @ Z + self._offset
+        return linear
+
+    def _standardise(self, rows: Ints) -> None:
+        design = self._design
+        self._Z = np.empty((len(design.raw), len(rows)))
+        self._center, self._scale, self._idle = np.empty((3, len(design.raw)))
+        self._factors = np.empty(design.n_features + 1)
+        outputs = self._Z, self._center, self._scale, self._idle, self._factors
+        standardise(design.raw, design.starts, rows, self._w, *outputs)
+        self._Z[0], self._center[0] = 1.0, 0.0
+        self._factors[0] = self._factors[design.keep + 1] = 0.0
+        self._free = self._factors == 0
+
+    def _solve(self, l1: float, l2: float, strong: float, tol: float) -> None:
+        """Newton steps until no optimality condition is off by `tol`. Features whose pull is over
+        `strong` are tried first (the strong rule of Tibshirani et al. 2012)."""
+        groups = self._Z, self._design.starts, self._factors
+        tried, left = (self._pull > strong) | (self._norms > 0) | self._free, MOST_SWEEPS
+        state = self._model[0], self._B, self._norms, self._pull, tried, self._moving
+        while True:
+            count, worst = survey(*groups, l1, l2, tol, *state)
+            if worst <= tol or left <= 0:
+                return record_cap("Lasso", int(worst > tol))
+            moving, aim = self._moving[:count], max(worst / 10, tol / 2)
+            budget = min(left, int(_CELLS_A_CALL / (count * self._Y.size)) + 20)
+            step = self._model, self._B, self._goal, self._shift
+            sweeps, dearer = descend(*groups, self._idle, moving, l1, l2, aim, budget, *step)
+            self._advance(moving, dearer)
+            left -= sweeps
+
+    def _advance(self, moving: Ints, dearer: float) -> None:
+        problem = self._design.starts, moving, self._Y, self._w, self._design.loss
+        state = self._B, self._eta, self._norms, self._model
+        self._loss = advance(*problem, self._loss, dearer, self._goal, self._shift, *state)
+
+    def _solution(self, penalty: float) -> Solution:
+        groups = ((self._norms > 0) | self._free).nonzero()[0]
+        columns = columns_of(self._design.starts, groups)[0]
+        norms, coefficients = self._norms[groups[1:]], self._B.take(columns, axis=0)
+        return Solution(
+            penalty, groups[1:] - 1, norms * self._unit, columns, coefficients * self._unit
+        )
+
+
+def entry_order(solutions: list[Solution]) -> tuple[Ints, Ints]:
+    """The features that ever enter, earliest first, and the solution at which each does.
+
+    Of those that enter together, the one with the larger effect comes first.
+    """
+    features = np.concatenate([solution.features for solution in solutions])
+    norms = np.concatenate([solution.norms for solution in solutions])
+    steps = np.repeat(np.arange(len(solutions)), [len(s.features) for s in solutions])
+    first = np.unique(features, return_index=True)[1]
+    first = first[np.lexsort((-norms[first], steps[first]))]
+    return features[first], steps[first]
