@@ -14,6 +14,7 @@ from fewfold.learners.base import Fit, Learner, Params
 from fewfold.storage import storable
 
 _ROWS_AT_ONCE = 1_000
+_BINS = 255
 
 
 @storable("boosted-fit")
@@ -97,14 +98,31 @@ def _grow(data: Encoded, depth: int, rounds: int, seed: int) -> BoostedFit:
         max_depth=depth,
         min_samples_leaf=_leaf_rows(data),
         l2_regularization=1.0,
-        max_bins=min(max(len(data.X), 2), 255),  # More bins than rows would only be empty.
+        max_bins=min(max(len(data.X), 2), _BINS),  # More bins than rows would only be empty.
         early_stopping=False,
         random_state=seed,
     )
     # A study's jobs already fill the cores, and threads cost more than they save on a small fit.
     with _thread_pools().limit(limits=1, user_api="openmp"):
-        model.fit(data.X, data.y, sample_weight=None if (data.weights == 1).all() else data.weights)
+        if (data.weights == 1).all():
+            model.fit(data.X, data.y)
+        else:
+            model.fit(_coarsened(data.X), data.y, sample_weight=data.weights)
     return _export(model, depth, data.target.n_classes == 2)
+
+
+def _coarsened(X: Floats) -> Floats:
+    """Each cell moved to the nearest of its column's quantiles, where it has more values than bins.
+
+    scikit-learn then cuts midway between those, where the moves also part ways. Left to itself it
+    finds weighted quantiles one at a time, which takes many times longer than the boosting.
+    """
+    X = np.array(X, order="F")
+    for column in X.T if len(X) > _BINS else ():
+        if len(np.unique(column)) > _BINS:
+            marks = np.sort(column)[np.linspace(0, len(X) - 1, _BINS).astype(int)]
+            column[:] = marks[np.searchsorted((marks[1:] + marks[:-1]) / 2, column)]
+    return X
 
 
 @cache

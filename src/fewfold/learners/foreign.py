@@ -56,7 +56,8 @@ class Foreign(Learner):
         return cls(_short_name(estimator), _spelled_out(estimator), clone(estimator), kinds)
 
     def describe(self, data: Encoded, params: Params) -> Params:
-        return {"estimator": _text(self.estimator)}
+        text = _text(self.estimator)
+        return {} if self.name.startswith(text.removesuffix("()")) else {"estimator": text}
 
     def _fit(self, data: Encoded, params: Params, seed: int) -> Fit:
         from sklearn.base import clone
@@ -141,7 +142,7 @@ def _weighting(steps: dict[str, Any], data: Encoded) -> dict[str, Any]:
 
 
 def _short_name(estimator: Any) -> str:
-    """`SVC(C=10)`, or `PCA > SVC()` for a pipeline; without the settings if that is too long."""
+    """`SVC(C=10)`, or `PCA > SVC` for a pipeline; without the settings if that is too long."""
     *before, predictor = _steps(estimator).values()
     last = _text(predictor).removesuffix("()")
     names = [type(step).__name__ for step in before]

@@ -61,7 +61,7 @@ class Stacking(Learner):
     n_folds: int = 5
 
     def describe(self, data: Encoded, params: Params) -> Params:
-        return {"members": [member.name for member in self._members(data)]}
+        return {"members": " + ".join(member.name for member in self._members(data))}
 
     def _members(self, data: Encoded) -> list[Learner]:
         return [member for member in self.members if data.target.kind in member.kinds]
@@ -72,7 +72,7 @@ class Stacking(Learner):
         splits = folds(data.target, self.n_folds, derive_seed(seed, "folds"))
         settings, scalings, weights = _combine(members, seeds, data, splits)
         fitted = []
-        for at in np.flatnonzero(weights):
+        for at in np.flatnonzero(weights).tolist():
             member = members[at]
             fit = member.fit(data, member.grid(data.target.regression)[settings[at]], seeds[at])
             fitted.append(Member(fit, scalings[at], member.output == "probability"))
