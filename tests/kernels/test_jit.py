@@ -1,0 +1,67 @@
+import errno
+import os
+import runpy
+import tempfile
+
+import numba
+import pytest
+from numba.core import caching
+
+from fewfold.engine import messages
+from fewfold.kernels.compiling import watching_compilation
+
+SOURCE = "from fewfold.kernels.jit import kernel\n@kernel\ndef twice(x):\n    return 2 * x\n"
+
+
+@pytest.fixture
+def compilations(tmp_path, monkeypatch):
+    """A function that uses a kernel as a new process would, and says how often it was compiled."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    (tmp_path / "source.py").write_text(SOURCE)
+
+    def use():
+        seen = []
+        with watching_compilation(lambda: seen.append(1)):
+            twice = runpy.run_path(str(tmp_path / "source.py"), run_name="runpy")["twice"]
+            assert twice(21) == 42
+        return len(seen)
+
+    return use
+
+
+def test_only_the_first_use_compiles_and_a_torn_cache_mends(compilations, tmp_path):
+    assert [compilations(), compilations()] == [1, 0]
+    for path in tmp_path.glob("__pycache__/*.nb?"):
+        path.write_bytes(path.read_bytes()[:20])
+    assert [compilations(), compilations()] == [1, 0]
+
+
+def test_a_full_disk_does_not_fail_a_kernel(compilations, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(caching.IndexDataCacheFile, "_open_for_write", full)
+    assert [compilations(), compilations()] == [1, 1]
+
+
+@pytest.mark.parametrize(("mode", "expected"), [(0o700, [1, 0]), (0o777, [1, 1])])
+def test_an_unwritable_install_and_home_use_a_private_folder(
+    compilations, tmp_path, monkeypatch, mode, expected
+):
+    # A file where a folder should be stops even root.
+    (tmp_path / "__pycache__").touch()
+    for name in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(name, str(tmp_path / "__pycache__"))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    (private := tmp_path / f"fewfold-kernels-{os.getuid()}").mkdir()
+    private.chmod(mode)
+    assert [compilations(), compilations()] == expected
+
+
+def test_compilation_is_announced_once(compilations, capsys, tmp_path):
+    messages._announce_compilation.cache_clear()
+    with messages.announcing_compilation(quiet=False):
+        compilations()
+        (tmp_path / "source.py").write_text(SOURCE + "# edited\n")
+        assert compilations() == 1
+    assert capsys.readouterr().err.count("Compiling") == 1

@@ -1,0 +1,212 @@
+import errno
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import fewfold
+from fewfold import InputError
+from fewfold.api import conducting, saving
+from fewfold.engine import crew
+from fewfold.ledger.folder import read_ledger
+from fewfold.ledger.writing import claimed
+from fewfold.report.outputs import result_json
+from tests.small_study import contents, reference, run, table
+
+
+@pytest.fixture(autouse=True)
+def plain_outputs(monkeypatch):
+    """Drawing the report would take longer than all else here."""
+
+    def outputs(ledger, result):
+        yield f"figures/seed-{ledger.header.seed}.svg", "<svg/>"
+        yield "result.json", result_json(result)
+
+    for module in (conducting, saving):
+        monkeypatch.setattr(module, "outputs", outputs)
+
+
+@pytest.fixture
+def folder(tmp_path, plain_outputs):
+    reference().save(tmp_path / "study")
+    return tmp_path / "study"
+
+
+@pytest.fixture
+def ran(monkeypatch):
+    """The keys of the jobs that run from now on."""
+    reference()
+    keys, attempt = [], crew.attempt_here
+    monkeypatch.setattr(crew, "attempt_here", lambda j, s: keys.append(j.key) or attempt(j, s))
+    return keys
+
+
+def test_a_finished_study_runs_nothing_whatever_the_column_order(folder, ran):
+    assert run(table().iloc[:, ::-1], out=folder).result == reference().result
+    assert ran == []
+
+
+@pytest.mark.parametrize("force", [False, True])
+def test_only_torn_and_missing_jobs_are_redone(folder, ran, force):
+    ledger, before = folder / "ledger", (folder / "result.json").read_bytes()
+    (ledger / "outer-0003.npz").write_bytes((ledger / "outer-0003.npz").read_bytes()[:300])
+    (ledger / "final.npz").write_bytes(b"")
+    (ledger / "half-0001.npz").unlink()
+    (ledger / "header.npz").write_bytes(b"torn")
+    (ledger / ".draft").write_bytes(b"left by a kill")
+    (folder / "result.json").write_text('{"form')
+    (folder / "notes.txt").write_text("mine")
+    run(out=folder, force=force)
+    assert ran == ["final", "outer-0003", "half-0001"]
+    assert (folder / "result.json").read_bytes() == before
+    assert (folder / "notes.txt").exists() and not (ledger / ".draft").exists()
+
+
+def test_a_lost_manifest_costs_no_work(folder, ran):
+    (folder / "ledger" / "study.json").write_text("")
+    assert run(out=folder).result == reference().result
+    assert ran == []
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"seed": 1}, r"other options \(--seed\)"),
+        ({"max_features": 3}, r"other options \(--max-features\)"),
+        ({"frame": table().assign(x003=0.5 * table().x003)}, "of other data"),
+        ({"seed": 1, "dry_run": True}, "other options"),
+    ],
+)
+def test_a_different_study_is_refused_before_any_fitting(folder, ran, change, reason):
+    before = contents(folder)
+    with pytest.raises(InputError, match=f"{reason}.*--force"):
+        run(out=folder, **change)
+    assert ran == [] and contents(folder) == before
+
+
+def test_another_version_is_refused_by_name(folder):
+    manifest = json.loads((folder / "ledger" / "study.json").read_text())
+    manifest["fingerprint"]["fewfold"] = "0.0.7"
+    (folder / "ledger" / "study.json").write_text(json.dumps(manifest))
+    with pytest.raises(InputError, match=r"made with fewfold 0\.0\.7"):
+        run(out=folder)
+
+
+def test_force_removes_only_what_is_ours(folder):
+    mine = [folder / name for name in ("notes.txt", "figures/mine.svg", "ledger/accounts.npz")]
+    for path in mine:
+        path.write_text("mine")
+    loaded = fewfold.load(folder)
+    other = run(out=folder, seed=1, assess="none", force=True)
+    assert all(path.read_text() == "mine" for path in mine)
+    assert not (folder / "figures/seed-0.svg").exists() and not list(folder.rglob("outer-*"))
+    assert fewfold.load(folder).result == other.result
+    assert "final" in read_ledger(folder).shards
+    with pytest.raises(InputError, match="now holds another study"):
+        loaded.save(folder.with_name("mixed"))
+
+
+@pytest.mark.parametrize("name", ["thesis.tex", "result.json", "ledger/accounts.csv", "ledger"])
+def test_a_folder_of_other_files_is_left_untouched(tmp_path, ran, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    before = sorted(tmp_path.rglob("*"))
+    with pytest.raises(InputError, match=f"{name}.*--force"):
+        run(out=tmp_path)
+    assert ran == [] and sorted(tmp_path.rglob("*")) == before
+
+
+def test_hidden_files_need_no_force_and_a_file_is_no_folder(tmp_path):
+    (tmp_path / ".gitkeep").touch()
+    reference().save(tmp_path)
+    with pytest.raises(InputError, match="is a file"):
+        reference().save(tmp_path / "result.json", force=True)
+
+
+def test_a_study_that_saved_nothing_does_not_hold_its_folder(tmp_path):
+    with claimed(tmp_path, replace(reference()._ledger.header, fingerprint={"data": "other"})):
+        pass
+    reference().save(tmp_path)
+    assert fewfold.load(tmp_path).result == reference().result
+
+
+@pytest.mark.parametrize("name", ["../outside.txt", "link/outside.txt"])
+def test_force_removes_nothing_outside_the_folder(folder, name):
+    outside, path = folder.parent / "outside.txt", folder / "ledger" / "study.json"
+    outside.write_text("mine")
+    (folder / "link").symlink_to(folder.parent)
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"files": [name], "fingerprint": {}}))
+    reference().save(folder, force=True)
+    assert outside.read_text() == "mine"
+
+
+def test_a_folder_in_use_is_refused_even_with_force(folder):
+    with claimed(folder, reference()._ledger.header), pytest.raises(InputError, match="in use"):
+        run(out=folder, seed=1, force=True)
+    assert read_ledger(folder).header.seed == 0
+
+
+@pytest.mark.parametrize("last", ["outer-0004.npz", "result.json"])
+def test_a_full_disk_is_a_clear_error_and_loses_nothing(tmp_path, monkeypatch, ran, last):
+    move = Path.replace
+
+    def full(draft, path):
+        if path.name == last:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return move(draft, path)
+
+    with monkeypatch.context() as patch, pytest.raises(InputError, match=r"No space.*Free some"):
+        patch.setattr(Path, "replace", full)
+        run(out=tmp_path)
+    assert not (tmp_path / "ledger" / ".draft").exists()
+    with pytest.raises(InputError, match="command again"):
+        fewfold.load(tmp_path)
+    assert run(out=tmp_path).result == reference().result
+    assert len(ran) - len(set(ran)) == (last != "result.json")
+
+
+def test_a_loaded_study_is_saved_onto_itself_or_elsewhere_without_loss(folder, ran, monkeypatch):
+    before = contents(folder)
+    monkeypatch.chdir(folder.parent)
+    loaded = fewfold.load(folder.name)
+    monkeypatch.chdir(folder)
+    loaded.save(".")
+    fewfold.load(folder).save(copy := folder.with_name("copy"))
+    assert contents(folder) == contents(copy) == before
+    run(out=copy)
+    assert ran == []
+
+
+def test_the_model_and_result_alone_are_enough_to_predict(folder):
+    shutil.rmtree(folder / "ledger")
+    assert (fewfold.load(folder).predict(table()) == reference().predict(table())).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "command", "message"),
+    [
+        ("result.json", "[1, 2]", "predict", "is damaged"),
+        ("result.json", '{"format": 1}', "predict", "is damaged"),
+        ("result.json", '{"format": 99}', "predict", "format 99"),
+        ("model.npz", "PK", "predict", "is damaged"),
+        ("model.npz", None, "predict", "is missing"),
+        ("ledger/study.json", '{"format": 99}', "report", "format 99"),
+        ("ledger/study.json", '{"format": 1, "files": 3}', "report", "is damaged"),
+        ("ledger/outer-0002.npz", None, "report", "is missing"),
+        ("ledger/header.npz", "", "report", "is damaged"),
+    ],
+)
+def test_a_bad_file_is_one_clear_message(folder, cli, name, text, command, message):
+    (folder / name).unlink() if text is None else (folder / name).write_text(text)
+    table().to_csv(data := folder.with_name("new.csv"), index=False)
+    done = cli(command, folder, *([data] if command == "predict" else []))
+    assert done.returncode == 2 and len(done.stderr.splitlines()) == 1
+    assert name in done.stderr and message in done.stderr
+
+
+def test_a_newer_folder_is_never_written_to(folder):
+    (folder / "ledger" / "study.json").write_text('{"format": 99}')
+    with pytest.raises(InputError, match="format 99"):
+        run(out=folder, force=True)
