@@ -3,6 +3,9 @@
 A number is standardised, with the median for a missing cell. An indicator is centred but not
 standardised, which would blow up rare ones: two rows that differ in a binary or categorical
 feature end up 2 apart, like two rows a standard deviation either side of a number's mean.
+
+A word count is as rare as an indicator, and standardising it drowns the common words in noise. So
+a study scales a number that is nearly always zero by half the typical size of its other values.
 """
 
 from dataclasses import dataclass, replace
@@ -19,6 +22,7 @@ from fewfold.kernels.columns import MISSING_LEVEL, NUMERIC, encode, summarise
 from fewfold.storage import storable
 
 MOST_INDICATORS = 100
+_NEARLY_ALWAYS = 0.9
 
 
 @storable("encoder")
@@ -99,8 +103,9 @@ def encode_rows(
     return encoder, encoder.encoded(X, target.take(rows), balanced)
 
 
-def fit_encoder(table: Table, rows: Ints) -> Encoder:
-    discrete, numeric = _numeric_columns(table.values, rows)
+def fit_encoder(table: Table, rows: Ints, damp_rare: bool = False) -> Encoder:
+    """`damp_rare` scales a number that is nearly always zero as an indicator would be."""
+    discrete, numeric = _numeric_columns(table.values, rows, damp_rare)
     if not table.schema.levels:
         return Encoder(np.arange(table.n_features + 1), discrete, *numeric)
     categorical, indicators = np.array(list(table.schema.levels)), {}
@@ -123,18 +128,22 @@ def most_columns(schema: Schema) -> int:
     return len(schema.names) + sum(count for count in extra if count > 1)
 
 
-def _numeric_columns(values: Matrix, rows: Ints) -> tuple[Bools, Floats]:
+def _numeric_columns(values: Matrix, rows: Ints, damp_rare: bool) -> tuple[Bools, Floats]:
     """Which features are binary, and each one's level, fill, center and scale as a number."""
     if isinstance(values, np.ndarray):
-        low, high, mean, spread = np.empty((4, values.shape[1]))
+        low, high, mean, spread, zeros = np.empty((5, values.shape[1]))
         binary = np.empty(values.shape[1], bool)
-        summarise(_read_only(values), rows, low, high, mean, spread, binary)
+        summarise(_read_only(values), rows, low, high, mean, spread, zeros, binary)
     else:
-        low, high, mean, spread, binary = _summarise_sparse(values[rows])
+        low, high, mean, spread, zeros, binary = _summarise_sparse(values[rows])
     fill, gappy = mean.copy(), np.flatnonzero(np.isnan(mean))
     for run in blocks(len(gappy), len(rows)):
         at = gappy[run]
-        fill[at], mean[at], spread[at] = _imputed(dense_block(values, rows, at))
+        fill[at], mean[at], spread[at], zeros[at] = _imputed(dense_block(values, rows, at))
+    if damp_rare:
+        rare = np.flatnonzero((zeros > _NEARLY_ALWAYS * len(rows)) & ~binary)
+        share = 1 - zeros[rare] / len(rows)
+        spread[rare] = np.hypot(spread[rare], mean[rare]) / np.sqrt(share) / 2
     constant = ~(high > low)
     center = np.where(low == high, low, mean)
     scale = np.where(constant, 1.0, np.where(binary, (high - low) / 2, spread))
@@ -142,7 +151,7 @@ def _numeric_columns(values: Matrix, rows: Ints) -> tuple[Bools, Floats]:
     return binary, np.stack([np.full(len(fill), NUMERIC), fill, center, scale])
 
 
-def _summarise_sparse(values: csr_array) -> tuple[Floats, Floats, Floats, Floats, Bools]:
+def _summarise_sparse(values: csr_array) -> tuple[Floats, Floats, Floats, Floats, Floats, Bools]:
     """What the kernel `summarise` gives, from the stored cells alone."""
     (rows, width), at, cells = values.shape, values.indices.astype(np.int64), values.data
     zeros = rows - np.bincount(at, minlength=width)
@@ -153,11 +162,18 @@ def _summarise_sparse(values: csr_array) -> tuple[Floats, Floats, Floats, Floats
     squares = np.bincount(at, (cells - mean[at]) ** 2, width) + zeros * mean**2
     binary = ~((zeros > 0) & (low < 0) & (high > 0))
     binary[at[(cells > low[at]) & (cells < high[at])]] = False
-    return low, high, mean, np.sqrt(squares / rows), binary
+    return (
+        low,
+        high,
+        mean,
+        np.sqrt(squares / rows),
+        zeros + np.bincount(at, cells == 0, width),
+        binary,
+    )
 
 
-def _imputed(cells: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each column's fill, and its mean and standard deviation once filled."""
+def _imputed(cells: Floats) -> tuple[Floats, ...]:
+    """Each column's fill, and its mean, standard deviation and number of zeros once filled."""
     ordered = np.ascontiguousarray(cells.T)
     ordered.sort()
     missing = np.isnan(ordered)
@@ -165,7 +181,7 @@ def _imputed(cells: Floats) -> tuple[Floats, Floats, Floats]:
     # The lower median is a value that occurs, so a binary feature stays binary.
     fill = np.where(known, ordered[np.arange(len(ordered)), (known - 1) // 2], 0.0)
     np.copyto(ordered, fill[:, None], where=missing)
-    return fill, ordered.mean(axis=1), ordered.std(axis=1)
+    return fill, ordered.mean(axis=1), ordered.std(axis=1), (ordered == 0).sum(axis=1)
 
 
 def _indicator_columns(codes: Floats) -> Floats:

@@ -11,9 +11,16 @@ NUMERIC = -2.0
 
 @kernel
 def summarise(
-    values: Floats, rows: Ints, low: Floats, high: Floats, mean: Floats, spread: Floats, two: Bools
+    values: Floats,
+    rows: Ints,
+    low: Floats,
+    high: Floats,
+    mean: Floats,
+    spread: Floats,
+    zeros: Floats,
+    two: Bools,
 ) -> None:
-    """Fill in each feature's range, mean and standard deviation over `rows`.
+    """Fill in each feature's range, mean, standard deviation and number of zeros over `rows`.
 
     values: (all rows, features). `two` says that a feature takes at most two values. A feature
     with a missing cell gets a NaN mean; its range is that of its other cells.
@@ -21,6 +28,7 @@ def summarise(
     width = values.shape[1]
     for j in range(width):
         low[j], high[j], mean[j], spread[j], two[j] = np.inf, -np.inf, 0.0, 0.0, True
+        zeros[j] = 0.0
     for i in rows:
         row = values[i]
         for j in range(width):
@@ -33,6 +41,7 @@ def summarise(
         row = values[i]
         for j in range(width):
             spread[j] += (row[j] - mean[j]) ** 2
+            zeros[j] += row[j] == 0.0
             two[j] &= not ((row[j] > low[j]) & (row[j] < high[j]))
     for j in range(width):
         spread[j] = np.sqrt(spread[j] / len(rows))

@@ -39,7 +39,7 @@ class TrainingSet:
         self._task, self._rows, self._specification, self._seed = task, rows, specification, seed
         self._target, self._balanced = task.target.take(rows), specification.metric.balanced
         self._paths: dict[Hashable, _Found | Exception] = {}
-        self.encoder = self._full_encoder = fit_encoder(task.table, rows)
+        self.encoder = self._full_encoder = fit_encoder(task.table, rows, damp_rare=True)
         self.features = np.arange(task.table.n_features)
         if (width := specification.scale.width) is not None:
             largest = max(map(self._largest_subset, specification.contenders), default=0)

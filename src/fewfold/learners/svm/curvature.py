@@ -6,53 +6,65 @@ The intercept comes first and has no part in I.
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from fewfold.arrays import Floats, Ints
-from fewfold.learners.svm.survivors import Survivors
+from fewfold.arrays import Bools, Floats, Ints
+from fewfold.data.table import blocks
+from fewfold.learners.svm.design import Design, Fixed
 
 _MOST_BYTES = 2**29
 _MOST_COLUMNS = 1_000
 _INTERCEPT_RIDGE = 1e-10
+_RESIDUAL = 0.03
 
 
 class KeptHessians:
     """Keeps each machine's X' diag(active) X, mending it by the few rows that changed."""
 
-    def __init__(self, count: int, survivors: Survivors):
-        size, rows = survivors.matrix.shape
-        self._survivors = survivors
-        self._products, self._active = np.zeros((count, size, size)), np.zeros((count, rows))
+    def __init__(self, count: int, rows: int, design: Design):
+        self._design, self._active = design, np.zeros((count, rows))
+        self._products = np.zeros((count, design.size, design.size))
 
     def copy(self, origin: int, machine: int) -> None:
         self._products[machine] = self._products[origin]
         self._active[machine] = self._active[origin]
 
     def move(self, gaps: Ints, fillers: Ints) -> None:
-        size = len(self._survivors.matrix)
+        size = self._design.size
         self._products[:, gaps] = self._products[:, fillers]
         self._products[:, :, gaps] = self._products[:, :, fillers]
         self._products = self._products[:, :size, :size]
 
-    def solve(self, machines: Ints, active: Floats, costs: Floats, right: Floats) -> Floats:
-        moves, penalty = np.empty(right.shape), _penalty(right.shape[1])
-        for at, machine in enumerate(machines):
-            rows = np.flatnonzero(active[at] != self._active[machine])
-            if len(rows):
-                block = self._survivors.matrix.take(rows, axis=1)
-                change = active[at, rows] - self._active[machine, rows]
-                self._products[machine] += (block * change) @ block.T
-                self._active[machine] = active[at]
-            hessian = self._products[machine] * (2 * costs[at])
-            hessian.flat[:: len(hessian) + 1] += penalty
+    def solve(
+        self, machines: Ints, active: Floats, costs: Floats, right: Floats
+    ) -> tuple[Floats, Bools]:
+        """The moves, and which of them solve their system exactly."""
+        size = right.shape[1]
+        moves, exact = right.copy(), np.zeros(len(machines), bool)
+        hessian, penalty = np.empty((size, size)), _penalty(size)
+        diagonal = hessian.reshape(-1)[:: size + 1]
+        for at, machine in enumerate(machines.tolist()):
+            self._mend(machine, active[at])
+            np.multiply(self._products[machine], 2 * costs[at], out=hessian)
+            diagonal += penalty
             _, move, failed = dposv(hessian.T, right[at], lower=True, overwrite_a=True)
-            moves[at] = right[at] if failed else move
-        return moves
+            if not failed:
+                moves[at], exact[at] = move, True
+        return moves, exact
+
+    def _mend(self, machine: int, active: Floats) -> None:
+        known, product = self._active[machine], self._products[machine]
+        changed = (active != known).nonzero()[0]
+        for run in blocks(len(changed), 8 * len(product)):
+            rows = changed[run]
+            block = self._design.rows(rows)
+            product += (block.T * (active[rows] - known[rows])) @ block
+        known[changed] = active[changed]
 
 
 class ConjugateGradients:
     """Solves through products with the table alone, where the Hessians would not fit."""
 
-    def __init__(self, survivors: Survivors):
-        self._survivors = survivors
+    def __init__(self, design: Design):
+        self._design = design
 
     def copy(self, origin: int, machine: int) -> None:
         """Nothing is kept for a machine."""
@@ -60,31 +72,43 @@ class ConjugateGradients:
     def move(self, gaps: Ints, fillers: Ints) -> None:
         """Nothing is kept for a column."""
 
-    def solve(self, machines: Ints, active: Floats, costs: Floats, right: Floats) -> Floats:
+    def solve(
+        self, machines: Ints, active: Floats, costs: Floats, right: Floats
+    ) -> tuple[Floats, Bools]:
         """An inexact solution is enough: the line search and the next step make up for it."""
-        matrix, penalty = self._survivors.matrix, _penalty(right.shape[1])
-        curved = active * (2 * costs[:, None])
-        moves, residual, direction = np.zeros(right.shape), right.copy(), right.copy()
-        norm = np.vecdot(residual, residual)
-        enough = norm * 1e-3
-        for _ in range(100):
-            going = np.flatnonzero(norm > enough)
-            if len(going) == 0:
-                break
-            along = direction[going]
-            image = ((along @ matrix) * curved[going]) @ matrix.T + along * penalty
-            length = (norm[going] / np.vecdot(along, image))[:, None]
-            moves[going] += length * along
-            residual[going] -= length * image
-            previous, norm[going] = norm[going], np.vecdot(residual[going], residual[going])
-            direction[going] = residual[going] + (norm[going] / previous)[:, None] * along
-        return moves
+        design, curved = self._design, active * (2 * costs[:, None])
+        if isinstance(design, Fixed) and design.sparse:
+            rows = np.flatnonzero(active.any(axis=0))
+            design, curved = design.only(rows), curved[:, rows]
+        return _conjugate_gradients(design, curved, right), np.zeros(len(machines), bool)
 
 
-def curvature_for(count: int, survivors: Survivors) -> KeptHessians | ConjugateGradients:
-    size = len(survivors.matrix)
-    fits = size <= _MOST_COLUMNS and 8 * count * size**2 <= _MOST_BYTES
-    return KeptHessians(count, survivors) if fits else ConjugateGradients(survivors)
+def curvature_for(count: int, rows: int, design: Design) -> KeptHessians | ConjugateGradients:
+    fits = design.size <= _MOST_COLUMNS and 8 * count * design.size**2 <= _MOST_BYTES
+    if fits and not (isinstance(design, Fixed) and design.sparse):
+        return KeptHessians(count, rows, design)
+    return ConjugateGradients(design)
+
+
+def _conjugate_gradients(design: Design, curved: Floats, right: Floats) -> Floats:
+    penalty = _penalty(right.shape[1])
+    moves, residual, direction = np.zeros(right.shape), right.copy(), right.copy()
+    norm = np.vecdot(residual, residual)
+    enough = norm * _RESIDUAL**2
+    for _ in range(200):
+        going = np.flatnonzero(norm > enough)
+        if len(going) == 0:
+            break
+        at = slice(None) if len(going) == len(norm) else going
+        along = direction[at]
+        image = design.gather(design.decide(along) * curved[at]) + along * penalty
+        length = (norm[at] / np.vecdot(along, image))[:, None]
+        moves[at] += length * along
+        residual[at] -= length * image
+        shrunk = np.vecdot(residual[at], residual[at])
+        direction[at] = residual[at] + (shrunk / norm[at])[:, None] * along
+        norm[at] = shrunk
+    return moves
 
 
 def _penalty(size: int) -> Floats:

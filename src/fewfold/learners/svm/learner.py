@@ -1,23 +1,31 @@
 """The learner `svm`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse import issparse
 
 from fewfold.arrays import Floats
+from fewfold.data.blockwise import Blockwise
 from fewfold.data.encoded import Encoded
+from fewfold.data.table import Matrix
 from fewfold.learners.base import Fit, Learner, Params
-from fewfold.learners.linear import LinearFit, linked
+from fewfold.learners.linear import LinearFit, Link, linked
+from fewfold.learners.svm.design import Fixed
 from fewfold.learners.svm.dual import DualMachines
 from fewfold.learners.svm.machines import is_tall, loss_name
-from fewfold.learners.svm.primal import PrimalMachines
-from fewfold.learners.svm.problems import pose
+from fewfold.learners.svm.primal import NewtonMachines
+from fewfold.learners.svm.problems import Problems, pose
+from fewfold.learners.svm.sparse import sparse_path
 
 
 @dataclass(frozen=True)
 class LinearSVM(Learner):
-    """A linear SVM with a free intercept, one against one; for regression, a linear SVR."""
+    """A linear SVM with a free intercept, one against one; for regression, a linear SVR.
+
+    Alone among learners, it also reads a matrix that is sparse or `Blockwise`.
+    """
 
     name = "svm"
 
@@ -28,31 +36,68 @@ class LinearSVM(Learner):
         return [{"cost": cost} for cost in self.costs]
 
     def describe(self, data: Encoded, params: Params) -> Params:
-        return {**params, "loss": loss_name(is_tall(data.X), data.target.regression)}
+        return {**params, "loss": loss_name(_is_squared(data.X), data.target.regression)}
 
     def _fit(self, data: Encoded, params: Params, seed: int) -> Fit:
         # Climbing through the smaller costs is quicker than a cold start, and is what a sweep does.
         costs = [cost for cost in self.costs if cost < params["cost"]] + [params["cost"]]
-        weights, intercepts = self._solve(data, costs)
-        return LinearFit(
-            weights[-1], intercepts[-1], "identity" if data.target.regression else "duels"
-        )
+        X, problems = data.X, pose(data)
+        if _is_squared(X):
+            coef = np.array([solution[-1] for solution in self._primal(X, problems, costs)])
+            weights, bias = coef[:, 1:], coef[:, 0]
+        else:
+            dual = self._dual(X, problems, costs)
+            coef, bias = dual.coef[:, -1], dual.bias[:, -1]
+            weights = X.combine(coef) if isinstance(X, Blockwise) else coef @ X
+        intercepts = bias * problems.unit + problems.origin
+        return LinearFit(weights * problems.unit, intercepts, _link(problems))
 
     def _sweep(self, data: Encoded, held_out: Floats, seed: int) -> Floats:
-        weights, intercepts = self._solve(data, self.costs)
-        decisions = held_out @ weights.mT + intercepts[:, None]
-        return linked(decisions, "identity" if data.target.regression else "duels")
-
-    def _solve(self, data: Encoded, costs: Sequence[float]) -> tuple[Floats, Floats]:
-        """Weights, (costs, pairs, columns), and intercepts, (costs, pairs)."""
-        problems = pose(data)
-        everything = range(len(problems)), range(len(costs))
-        if is_tall(data.X):
-            primal = PrimalMachines(data.X, problems, costs, self.tol)
-            primal.solve(*everything)
-            weights, bias = np.stack([primal.weights(c) for c in everything[1]]), primal.bias
+        X, problems = data.X, pose(data)
+        if _is_squared(X):
+            others = Fixed(held_out)
+            decisions = np.array(list(map(others.decide, self._primal(X, problems, self.costs))))
         else:
-            dual = DualMachines(data.X @ data.X.T, problems, costs, self.tol)
-            dual.solve(*everything)
-            weights, bias = dual.coef.swapaxes(0, 1) @ data.X, dual.bias
-        return weights * problems.unit, bias.T * problems.unit + problems.origin
+            dual = self._dual(X, problems, self.costs)
+            decisions = _project(dual.coef, X, held_out) + dual.bias[..., None]
+        decisions = decisions.transpose(1, 2, 0) * problems.unit + problems.origin
+        return linked(decisions, _link(problems))
+
+    def _dual(self, X: Matrix, problems: Problems, costs: Sequence[float]) -> DualMachines:
+        gram = X.gram() if isinstance(X, Blockwise) else X @ X.T
+        machines = DualMachines(gram, problems, costs, self.tol)
+        machines.solve(range(len(problems)), range(len(costs)))
+        return machines
+
+    def _primal(self, X: Matrix, problems: Problems, costs: Sequence[float]) -> Iterator[Floats]:
+        """For each pair of classes, solved on its own rows: (costs, intercept and weights)."""
+        for targets, weights in zip(problems.targets, problems.weights, strict=True):
+            rows = np.flatnonzero(weights)
+            part = X if len(rows) == len(weights) else X[rows]
+            alone = replace(
+                problems, targets=targets[None, rows], weights=weights[None, rows], pairs=1
+            )
+            yield (sparse_path if issparse(X) else _dense_path)(part, alone, costs, self.tol)
+
+
+def _dense_path(X: Floats, problem: Problems, costs: Sequence[float], tol: float) -> Floats:
+    machines = NewtonMachines(Fixed(X), problem, costs, tol)
+    machines.solve(range(1), range(len(costs)))
+    return machines.coef
+
+
+def _is_squared(X: Matrix) -> bool:
+    return issparse(X) or is_tall(X)
+
+
+def _link(problems: Problems) -> Link:
+    return "identity" if problems.regression else "duels"
+
+
+def _project(coef: Floats, X: Matrix, held_out: Matrix) -> Floats:
+    """coef @ X @ held_out.T"""
+    flat = coef.reshape(-1, coef.shape[-1])
+    projected: Floats = (
+        X.project(flat, held_out) if isinstance(X, Blockwise) else flat @ X @ held_out.T
+    )
+    return projected.reshape(*coef.shape[:-1], len(held_out))

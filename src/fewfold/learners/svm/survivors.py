@@ -18,6 +18,19 @@ class Survivors:
         self.matrix[: self._first], self.matrix[self._first :] = 1.0, X.T
         self.columns = np.arange(X.shape[1])
 
+    @property
+    def size(self) -> int:
+        return len(self.matrix)
+
+    def decide(self, coef: Floats) -> Floats:
+        return coef @ self.matrix
+
+    def gather(self, pull: Floats) -> Floats:
+        return pull @ self.matrix.T
+
+    def rows(self, rows: Ints) -> Floats:
+        return self.matrix.take(rows, axis=1).T
+
     def drop(self, places: Ints) -> tuple[Ints, Ints]:
         """Drop the columns at these places in `columns`. Returns the matrix's gaps and fillers."""
         left = len(self.columns) - len(places)

@@ -1,0 +1,55 @@
+"""The matrix of a primal machine: a column of ones for the intercept, and then the table's."""
+
+from typing import Protocol, Self
+
+import numpy as np
+
+from fewfold.arrays import Floats, Ints
+from fewfold.data.table import Matrix
+
+
+class Design(Protocol):
+    """size: 1 + columns."""
+
+    @property
+    def size(self) -> int: ...
+
+    def decide(self, coef: Floats) -> Floats:
+        """(machines, size) -> (machines, rows)"""
+
+    def gather(self, pull: Floats) -> Floats:
+        """(machines, rows) -> (machines, size)"""
+
+    def rows(self, rows: Ints) -> Floats:
+        """A dense copy of these rows: (rows, size)."""
+
+
+class Fixed:
+    """A dense or sparse matrix whose columns all stay, so that it need not be copied."""
+
+    def __init__(self, X: Matrix):
+        self.X, self._transposed = X, X.T
+
+    @property
+    def size(self) -> int:
+        return 1 + int(self.X.shape[1])
+
+    @property
+    def sparse(self) -> bool:
+        return not isinstance(self.X, np.ndarray)
+
+    def decide(self, coef: Floats) -> Floats:
+        return np.add((self.X @ coef[:, 1:].T).T, coef[:, :1], order="C")
+
+    def gather(self, pull: Floats) -> Floats:
+        gathered = np.empty((len(pull), self.size))
+        gathered[:, 0], gathered[:, 1:] = pull.sum(axis=1), (self._transposed @ pull.T).T
+        return gathered
+
+    def rows(self, rows: Ints) -> Floats:
+        block = np.ones((len(rows), self.size))
+        block[:, 1:] = self.X.take(rows, axis=0)
+        return block
+
+    def only(self, rows: Ints) -> Self:
+        return type(self)(self.X[rows])
