@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,18 @@ from fewfold.api.predicting import predict_rows
 from fewfold.api.saving import save_study
 from fewfold.arrays import Array, Floats
 from fewfold.assessment.estimate import Estimate
-from fewfold.errors import InputError
+from fewfold.errors import InputError, unknown
 from fewfold.ledger.records import Ledger
 from fewfold.metrics import Predictions
 from fewfold.options import Options
 from fewfold.procedure.model import Delivered
 from fewfold.report.result import build_result
 from fewfold.report.screen import screen
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from fewfold.report.figures import Plot
 
 
 class Study:
@@ -64,6 +69,28 @@ class Study:
         rows = [row | (row["estimate"] or {}) for row in self._result["leaderboard"]]
         return pd.DataFrame(rows, columns=["selector", "learner", "size", "value", "low", "high"])
 
+    @property
+    def advice(self) -> list[str]:
+        """What stops the model doing better, most pressing first."""
+        return [advice["message"] for advice in self._result["advice"]]
+
+    @property
+    def diagnostics(self) -> dict[str, Any]:
+        """The numbers behind the advice: result.json's "diagnostics", with its "bayes"."""
+        return {"bayes": self._result["bayes"], **self._result["diagnostics"]}
+
+    @property
+    def figures(self) -> list[str]:
+        """The names of the report's figures, for `figure`."""
+        return list(self._plots())
+
+    def figure(self, name: str) -> "Figure":
+        """One of `figures`, drawn afresh, to restyle or to save with `savefig`."""
+        plots = self._plots()
+        if name not in plots:
+            raise unknown("figure", name, list(plots))
+        return plots[name].figure()
+
     def predict(self, data: Any, **reading: Any) -> Array:
         """Labels or values for new rows, which need only the chosen features, matched by name."""
         values = self._predictions(data, reading).values
@@ -82,6 +109,16 @@ class Study:
 
     def __repr__(self) -> str:
         return screen(self._result)
+
+    def _repr_html_(self) -> str:
+        from fewfold.report.page import render_summary
+
+        return render_summary(self._result)
+
+    def _plots(self) -> dict[str, "Plot"]:
+        from fewfold.report.figures import plots  # matplotlib is slow to import
+
+        return plots(self._result, self._ledger)
 
     def _predictions(self, data: Any, reading: dict[str, Any]) -> Predictions:
         rows, predictions = predict_rows(self._model, data, Options.of(**reading).reading)

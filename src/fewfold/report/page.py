@@ -1,29 +1,83 @@
-"""report.html."""
+"""report.html, and the summary that a notebook shows."""
 
-import io
-from typing import Any
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING
 
-import matplotlib
-from jinja2 import Environment, PackageLoader
-from matplotlib.figure import Figure
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from fewfold.errors import counted
+from fewfold.ledger.records import Header
+from fewfold.report import wording
+from fewfold.report.command import reproduce
+from fewfold.report.methods import methods_paragraph, model_in_words, references
+from fewfold.report.tables import feature_rows
+from fewfold.report.wording import Json
+
+if TYPE_CHECKING:
+    from fewfold.report.figures import Plot
+
+# matplotlib numbers its groups from 1 in every figure, and one page must not repeat an id.
+_GROUP_ID = re.compile(r'<g id="[^"]*"')
+_FILTERS = (
+    counted,
+    wording.contender_name,
+    wording.metric_name,
+    wording.number,
+    wording.percent,
+    wording.probe_name,
+    wording.ranged,
+    wording.sentence,
+    wording.span,
+)
 
 
-def render_page(result: dict[str, Any]) -> str:
-    pages = Environment(loader=PackageLoader("fewfold.report"), autoescape=True)
-    return pages.get_template("report.html").render(result=result, curves=_curves(result))
+def render_page(
+    result: Json, header: Header, figures: Sequence[tuple["Plot", str]], failures: Sequence[str]
+) -> str:
+    """figures: each with its SVG. failures: why any other figure is missing."""
+    paragraph = methods_paragraph(result, header)
+    leading = [row["feature"] for row in result["leading_features"]]
+    return (
+        _environment()
+        .get_template("report.html")
+        .render(
+            result=result,
+            model_in_words=model_in_words(result),
+            figures={plot.name: (plot, _inline(svg)) for plot, svg in figures},
+            failures=failures,
+            feature_rows=list(feature_rows(result, leading)),
+            methods=paragraph,
+            references=references(paragraph),
+            command=reproduce(header),
+            id_name=header.id_name or "Row",
+        )
+    )
 
 
-def _curves(result: dict[str, Any]) -> str:
-    figure = Figure(figsize=(7, 3.6), layout="constrained")
-    axes = figure.add_subplot(xscale="log", xlabel="features", ylabel=result["metric"])
-    for row in result["leaderboard"]:
-        points = [(p["size"], p["estimate"]["value"]) for p in row["curve"] if p["estimate"]]
-        if points and points[0][0]:
-            axes.plot(
-                *zip(*points, strict=True), "o-", label=f"{row['selector']} + {row['learner']}"
-            )
-    axes.legend()
-    text = io.StringIO()
-    with matplotlib.rc_context({"svg.hashsalt": "fewfold"}):
-        figure.savefig(text, format="svg", metadata={"Date": None})
-    return text.getvalue()[text.getvalue().index("<svg") :]
+def render_summary(result: Json) -> str:
+    """The four answers alone, with styles that touch nothing around them."""
+    template = _environment().get_template("notebook.html")
+    return template.render(result=result, model_in_words=model_in_words(result))
+
+
+def _inline(svg: str) -> Markup:
+    """Users' text is already escaped in there, so neither pattern can match inside it."""
+    return Markup(re.sub(r">\s+<(?!/text)", "><", _GROUP_ID.sub("<g", svg)))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("fewfold.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update({function.__name__: function for function in _FILTERS})
+    environment.filters["thousands"] = "{:,}".format
+    return environment

@@ -3,8 +3,24 @@
 from typing import Any
 
 from fewfold.assessment.summary import summarise
+from fewfold.diagnostics.ceiling import ceiling
+from fewfold.diagnostics.guard import attempt
+from fewfold.diagnostics.summary import diagnose
+from fewfold.incidents import collecting
 from fewfold.ledger.records import Ledger
+from fewfold.report.advice import advise
+from fewfold.report.importance import importances
 
 
 def build_result(ledger: Ledger) -> dict[str, Any]:
-    return summarise(ledger)
+    result = summarise(ledger)
+    with collecting() as failures:
+        result["importances"] = attempt("the importances", lambda: importances(ledger))
+        result["bayes"] = attempt("the Bayes floor", lambda: ceiling(ledger))
+        result["diagnostics"] = diagnose(ledger)
+        result["advice"] = attempt("the advice", lambda: advise(result)) or []
+    result["warnings"] += [
+        {"code": code, "message": message, "features": [], "severity": "warning"}
+        for code, message in failures
+    ]
+    return result

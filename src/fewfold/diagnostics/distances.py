@@ -1,0 +1,67 @@
+"""Distances between rows, and how alike they have become."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewfold.arrays import Floats, Ints
+from fewfold.data.table import Table
+from fewfold.diagnostics.pieces import encoded_blocks
+from fewfold.storage import storable
+
+HISTOGRAM_EDGES = np.linspace(0.0, 2.5, 26)
+
+
+@storable("distance-concentration")
+@dataclass(frozen=True)
+class Concentration:
+    """How far Euclidean distances have concentrated.
+
+    spread: their standard deviation over their mean. For d independent normal features it is
+        about 1 / sqrt(2 d).
+    nearest_to_farthest: for the median row, its nearest neighbour's distance over its farthest's.
+        Near 1, "nearest" has lost its meaning.
+    histogram: the share of pairs in each tenth of the mean distance, up to 2.5 times the mean.
+    """
+
+    rows: int
+    features: int
+    spread: float
+    nearest_to_farthest: float
+    histogram: tuple[float, ...]
+
+
+def squared_distances(table: Table, rows: Ints, features: Ints) -> Floats:
+    """Between these rows, encoded as a learner would see them: (rows, rows)."""
+    products = np.zeros((len(rows), len(rows)))
+    for _, _, X in encoded_blocks(table, rows, features):
+        products += X @ X.T
+    lengths = products.diagonal().copy()
+    products *= -2
+    products += lengths
+    products += lengths[:, None]
+    # Rounding error must not separate twins, nor order neighbours that are equally far.
+    rounded: Floats = np.maximum(products, 0.0, out=products).round(8, out=products)
+    return rounded
+
+
+def untied(squared: Floats, seed: int) -> Floats:
+    """With ties broken at random, so that the rows' order, often by class, plays no part."""
+    noise = np.random.default_rng(seed).random(squared.shape)
+    noise += noise.T
+    noise *= 1e-9
+    noise += squared
+    return noise
+
+
+def measure_concentration(squared: Floats, features: int) -> Concentration | None:
+    """None where all rows are identical."""
+    rows = len(squared)
+    others = np.sqrt(squared[~np.eye(rows, dtype=bool)]).reshape(rows, rows - 1)
+    if not others.any():
+        return None
+    relative = others / others.mean()
+    ratio = np.median(others.min(axis=1) / others.max(axis=1))
+    counts, _ = np.histogram(relative, len(HISTOGRAM_EDGES) - 1, (0.0, HISTOGRAM_EDGES[-1]))
+    shares = tuple((counts / relative.size).tolist())
+    return Concentration(rows, features, float(relative.std()), float(ratio), shares)

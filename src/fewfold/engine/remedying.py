@@ -1,0 +1,205 @@
+"""Try the usual remedies on one resample, with small fixed models. They never touch the choice."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fewfold.arrays import Array, Floats, Ints
+from fewfold.data.encoded import Encoded
+from fewfold.data.encoding import encode_rows
+from fewfold.diagnostics.association import strongest
+from fewfold.diagnostics.guard import attempt
+from fewfold.diagnostics.held_out import error_metric
+from fewfold.diagnostics.pieces import affordable_rows, piece, thinned
+from fewfold.diagnostics.records import Probe, Staircase
+from fewfold.engine.job import Setting
+from fewfold.learners.base import Learner, Params
+from fewfold.learners.knn import KNN
+from fewfold.learners.ridge import Ridge
+from fewfold.learners.trees.adaboost import AdaBoost
+from fewfold.learners.trees.bagging import Bagging
+from fewfold.learners.trees.committee import Committee
+from fewfold.learners.trees.tree import Tree
+from fewfold.metrics import Predictions
+from fewfold.resampling import Split, derive_seed, folds
+
+_NARROW, _MOST_CHOSEN, _STAND_INS = 30, 100, 20
+_MOST_CELLS = 2_000_000
+_ROUNDS = (1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500)
+_KNN = KNN(counts=(5,))
+_RIDGE = Ridge(penalties=(1e5, 1e4, 1e3, 1e2, 10.0, 1.0, 1e-4))
+_TREE = Tree(depths=(1, 2, 3, 4, 6, 10, None), min_leaf=1)
+_COSTLY = ("bagging", "forest", "boosting", "stacking")
+
+
+@dataclass(frozen=True)
+class ProbeSize:
+    """The most rows to train on and to test on, and the sizes of the two ensembles."""
+
+    train: int
+    test: int
+    members: int
+    rounds: int
+
+
+@dataclass(frozen=True)
+class ProbeJob:
+    """chosen: the features that the procedure chose on this split's training rows.
+
+    contender: the delivered one, whose learner is taken through its settings.
+    """
+
+    key: str
+    split: Split
+    chosen: Ints
+    contender: int
+    size: ProbeSize
+
+    def run(self, setting: Setting) -> Probe | None:
+        return attempt("the trial of remedies", lambda: _Bench(self, setting).probe())
+
+
+@dataclass(frozen=True)
+class _View:
+    """Some features, encoded from the training rows."""
+
+    data: Encoded
+    held_out: Floats
+
+    @property
+    def both(self) -> Floats:
+        return np.concatenate([self.data.X, self.held_out])
+
+
+class _Bench:
+    def __init__(self, job: ProbeJob, setting: Setting):
+        self._job, self._task = job, setting.task
+        self._seed = derive_seed(setting.seed, job.key)
+        self._metric = error_metric(setting.specification.metric)
+        self._learner = setting.specification.contenders[job.contender].learner
+        self._train = thinned(self._task.target, job.split.train, job.size.train, self._seed)
+        self._test = thinned(self._task.target, job.split.test, job.size.test, self._seed)
+        self._predictions: dict[str, Array] = {}
+        self._features: dict[str, int] = {}
+
+    def probe(self) -> Probe:
+        attempt("the trial of k-NN", self._neighbours)
+        attempt("the trial of regularisation", self._regularisation)
+        return Probe(
+            self._test,
+            len(self._train),
+            self._predictions,
+            self._features,
+            attempt("the trial of flexibility", self._flexibility),
+            attempt("the trial of boosting", self._boosting),
+            attempt("the trial of bagging", self._bagging),
+        )
+
+    @cached_property
+    def _everything(self) -> _View | None:
+        """None where all features are too many to copy."""
+        width = self._task.table.n_features
+        affordable = (len(self._train) + len(self._test)) * width <= _MOST_CELLS
+        return self._view(np.arange(width)) if affordable else None
+
+    @cached_property
+    def _selected(self) -> _View:
+        """The split's choice or, where that is nothing or too much, the strongest features."""
+        table, chosen = self._task.table, self._job.chosen
+        if 0 < len(chosen) <= _MOST_CHOSEN:
+            return self._view(np.sort(chosen))
+        most = affordable_rows(len(self._train), table.n_features)
+        rows = thinned(self._task.target, self._train, most, self._seed)
+        return self._view(strongest(table, self._task.target, rows, _STAND_INS))
+
+    @property
+    def _working(self) -> _View:
+        """A narrow table is used whole: a linear model's choice may lack what a tree could use."""
+        narrow = self._task.table.n_features <= _NARROW
+        return self._everything if narrow and self._everything else self._selected
+
+    def _view(self, features: Ints) -> _View:
+        rows = np.concatenate([self._train, self._test])
+        table, target = piece(self._task.table, rows, features), self._task.target.take(rows)
+        train, test = np.split(np.arange(len(rows)), [len(self._train)])
+        encoder, data = encode_rows(table, target, train, self._metric.balanced)
+        return _View(data, encoder.transform(table.values, test))
+
+    def _neighbours(self) -> None:
+        for name, view in (("knn-selected", self._selected), ("knn-all", self._everything)):
+            if view is not None:
+                self._note(name, view, self._sweep(_KNN, view.data, view.held_out)[0])
+
+    def _regularisation(self) -> None:
+        view = self._everything or self._selected
+        data = view.data
+        sums = [
+            self._tallies(
+                self._train[test], self._sweep(_RIDGE, data.take_rows(train), data.X[test])
+            )
+            for train, test in folds(data.target, 3, self._seed)
+        ]
+        if sums:
+            best = np.nan_to_num(self._metric.value(np.sum(sums, axis=0))).round(12).argmin()
+            calls = self._sweep(_RIDGE, data, view.held_out)
+            self._note("penalised", view, calls[best])
+            self._note("unpenalised", view, calls[-1])
+
+    def _flexibility(self) -> Staircase:
+        """Through the delivered learner's settings or, if it has none to show, a tree's depths."""
+        view, learner, regression = self._working, self._learner, self._task.target.regression
+        if len(learner.grid(regression)) < 3 or learner.name in _COSTLY:
+            learner = _TREE
+        self._features["flexibility"] = view.data.n_features
+        steps = tuple(map(_described, learner.grid(regression)))
+        return self._staircase(learner, steps, self._sweep(learner, view.data, view.both))
+
+    def _boosting(self) -> Staircase:
+        view = self._working
+        learner = AdaBoost(rounds=tuple(r for r in _ROUNDS if r <= self._job.size.rounds))
+        calls = self._sweep(learner, view.data, view.both)
+        self._note("boosting", view, calls[-1, len(self._train) :])
+        return self._staircase(learner, tuple(map(str, learner.rounds)), calls)
+
+    def _bagging(self) -> Array:
+        view, target = self._working, self._working.data.target
+        fit = Bagging(members=self._job.size.members).fit(
+            view.data.compact(), {"depth": None}, self._seed
+        )
+        assert isinstance(fit, Committee)
+        scores = fit.member_scores(view.held_out)
+        scores = np.concatenate([scores, scores.mean(axis=0, keepdims=True)])
+        calls = Predictions.of(scores, target.regression).values
+        calls = calls if target.regression else target.present[calls]
+        self._note("bagging", view, calls[-1])
+        return calls[:-1]
+
+    def _sweep(self, learner: Learner, data: Encoded, X: Floats) -> Array:
+        """The predicted classes or numbers: (grid, rows)."""
+        return Predictions.of(learner.sweep(data, X, self._seed), data.target.regression).values
+
+    def _note(self, name: str, view: _View, calls: Array) -> None:
+        self._predictions[name], self._features[name] = calls.copy(), view.data.n_features
+
+    def _tallies(self, rows: Ints, calls: Array) -> Floats:
+        sums: Floats = self._metric.tally(self._task.target.take(rows), Predictions(calls)).sum(
+            axis=1
+        )
+        return sums
+
+    def _staircase(self, learner: Learner, steps: tuple[str, ...], calls: Array) -> Staircase:
+        seen, unseen = np.hsplit(calls, [len(self._train)])
+        train, test = self._tallies(self._train, seen), self._tallies(self._test, unseen)
+        return Staircase(learner.name, steps, train, test)
+
+
+def _described(params: Params) -> str:
+    return ", ".join(
+        f"{name.replace('_', ' ')} {'any' if value is None else _plain(value)}"
+        for name, value in params.items()
+    )
+
+
+def _plain(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,25 @@
+"""A study's figures. They belong to no pyplot window and change no global setting."""
+
+from fewfold.ledger.records import Ledger
+from fewfold.report.figures.canvas import Plot
+from fewfold.report.figures.diagnosis import diagnosis_plots
+from fewfold.report.figures.features import feature_plots, path_plots
+from fewfold.report.figures.predictions import confusion_plots, prediction_plots
+from fewfold.report.figures.scores import curve_plots, leaderboard_plots
+from fewfold.report.wording import Json
+
+__all__ = ["Plot", "plots"]
+
+
+def plots(result: Json, ledger: Ledger) -> dict[str, Plot]:
+    """Those that this study has the numbers for, by name, in the report's order."""
+    found = (
+        *curve_plots(result),
+        *leaderboard_plots(result),
+        *feature_plots(result, ledger),
+        *path_plots(ledger),
+        *prediction_plots(result, ledger),
+        *confusion_plots(result),
+        *diagnosis_plots(result),
+    )
+    return {plot.name: plot for plot in found}

@@ -1,0 +1,95 @@
+"""The learning curve, flexibility, boosting and distances."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from fewfold.diagnostics.distances import HISTOGRAM_EDGES
+from fewfold.errors import counted
+from fewfold.report.figures.canvas import (
+    BLUE,
+    FONT,
+    RED,
+    WIDTH,
+    Plot,
+    ends,
+    key,
+    log_x,
+    new_axes,
+    text_width,
+)
+from fewfold.report.wording import Json, metric_name, shortened
+
+_MOST_STEPS_IN_A_ROW = 7
+
+
+def diagnosis_plots(result: Json) -> Iterator[Plot]:
+    found, error = result["diagnostics"], metric_name(result["diagnostics"]["error"])
+    if curve := found["learning_curve"]:
+        caption = (
+            "The whole procedure, selection included, rerun on fewer rows. If the held-out score "
+            "is still improving at the right, more rows should help."
+        )
+        paint = partial(_learning, curve["points"], metric_name(result["metric"]))
+        yield Plot("learning-curve", "Learning curve", caption, paint)
+    if stairs := found["flexibility"]:
+        caption = (
+            f"With {stairs['learner']} on {counted(stairs['features'], 'feature')}, from its "
+            "simplest setting to its freest. Both lines high is bias; a wide gap is variance."
+        )
+        yield Plot("flexibility", "Flexibility", caption, partial(_flexibility, stairs, error))
+    if stairs := (found["remedies"] or {}).get("boosting"):
+        caption = f"AdaBoost on {counted(stairs['features'], 'feature')}, round by round."
+        yield Plot("boosting", "Boosting", caption, partial(_boosting, stairs, error))
+    if (shape := found["dimensionality"]) and shape["distances"]:
+        caption = (
+            "Distances between pairs of rows, relative to their mean. The narrower the peak, the "
+            "less a nearest neighbour differs from any other row."
+        )
+        yield Plot("distances", "Distances between rows", caption, partial(_distances, shape))
+
+
+def _pair(axes: Axes, x: Sequence[float], training: Sequence[float], held_out: object) -> Axes:
+    axes.plot(x, np.array(held_out, float), "o-", color=BLUE, label="held out", zorder=3)
+    axes.plot(x, np.array(training, float), "s--", color=RED, label="training (optimistic)")
+    key(axes)
+    return axes
+
+
+def _learning(points: list[Json], metric: str) -> Axes:
+    axes, rows = new_axes("training rows", metric), [point["rows"] for point in points]
+    value, low, high = ends([point["estimate"] for point in points])
+    axes.fill_between(rows, low, high, color=BLUE, alpha=0.13, linewidth=0)
+    return _pair(axes, rows, [point["training"] for point in points], value)
+
+
+def _flexibility(stairs: Json, error: str) -> Axes:
+    """Steps read "name value, name value". The names go under the axis, the values on it."""
+    parts = [[part.rpartition(" ") for part in step.split(", ")] for step in stairs["steps"]]
+    labels = [shortened(", ".join(part[2] for part in step), 16) for step in parts]
+    title = shortened(", ".join(part[0] for part in parts[-1]), 44)
+    room = text_width(labels, FONT - 1)
+    upright = room * len(labels) > WIDTH - 1.0
+    axes = new_axes(title, error, bottom=0.34 + room if upright else 0.48)
+    axes.set_xticks(range(len(labels)), labels, size=FONT - 1, rotation=90 * upright)
+    return _pair(axes, range(len(labels)), stairs["training"], stairs["held_out"])
+
+
+def _boosting(stairs: Json, error: str) -> Axes:
+    axes, rounds = new_axes("rounds", error), [int(step) for step in stairs["steps"]]
+    log_x(axes, rounds, _MOST_STEPS_IN_A_ROW)
+    return _pair(axes, rounds, stairs["training"], stairs["held_out"])
+
+
+def _distances(shape: Json) -> Axes:
+    axes = new_axes("distance / mean distance", "share of pairs")
+    everything, chosen = shape["distances"], shape["distances_on_chosen"]
+    label = f"all {everything['features']:,}"
+    axes.stairs(everything["histogram"], HISTOGRAM_EDGES, fill=True, fc="#A9CFE5", label=label)
+    if chosen:
+        label = f"{chosen['features']:,} selected"
+        axes.stairs(chosen["histogram"], HISTOGRAM_EDGES, color=RED, lw=1.4, label=label)
+    key(axes)
+    return axes

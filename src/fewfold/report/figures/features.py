@@ -1,0 +1,140 @@
+"""Selection rates, importances, and the selectors' own paths on all rows."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import partial
+from itertools import islice
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from fewfold.arrays import Array, Floats
+from fewfold.ledger.records import Ledger
+from fewfold.report.figures.canvas import (
+    BLUE,
+    COLOURS,
+    DASHES,
+    FONT,
+    PALE,
+    Plot,
+    decades,
+    listing,
+    log_x,
+    new_axes,
+    text_width,
+    tick_text,
+)
+from fewfold.report.wording import Json, shortened
+from fewfold.selection.path import Path
+
+_MOST_BARS, _LONGEST_NAME = 12, 22
+_MOST_RANKINGS = 3
+_MOST_TRACES = 60
+_MOST_STEPS = 400
+
+
+def feature_plots(result: Json, ledger: Ledger) -> Iterator[Plot]:
+    leading = {row["feature"] for row in result["leading_features"]}
+    if rates := result["selection_rates"]:
+        halves = result["half_samples"]
+        caption = (
+            f"How often {halves['selector']} chose each feature in {halves['count']} half-samples. "
+            "Dark bars were also chosen on all rows."
+        )
+        rates = dict(sorted(rates.items(), key=lambda item: (-item[1], item[0] not in leading)))
+        paint = partial(_bars, rates, "share of half-samples", leading, 1.0)
+        yield Plot("selection-rates", "Selection rates", caption, paint)
+    if (found := result["importances"]) and len(found["shares"]) > 1:
+        caption = (
+            f"Each feature's share of the {found['measure']} in the delivered model. "
+            "Correlated features split their credit."
+        )
+        paint = partial(_bars, found["shares"], "share", set(found["shares"]))
+        yield Plot("importances", "Importance in the model", caption, paint)
+    yield from islice(_ranking_plots(result, ledger, leading), _MOST_RANKINGS)
+
+
+def path_plots(ledger: Ledger) -> Iterator[Plot]:
+    paths = ledger.final.paths
+    if "lasso" in paths and "coefficients" in paths["lasso"].params:
+        caption = (
+            "Coefficients on all rows, per standard deviation, as the penalty relaxes. The first "
+            "features to enter are named."
+        )
+        paint = partial(_lasso, paths["lasso"], ledger.header.features)
+        yield Plot("lasso-path", "The Lasso path", caption, paint)
+    if "svm-rfe" in paths and "cost" in paths["svm-rfe"].params:
+        caption = "The cost that cross-validation picked at each step of the elimination."
+        paint = partial(_costs, paths["svm-rfe"])
+        yield Plot("svm-rfe-cost", "SVM-RFE's tuned cost", caption, paint)
+
+
+def _ranking_plots(result: Json, ledger: Ledger, leading: set[str]) -> Iterator[Plot]:
+    """For the selectors that give every feature a score, best selector first."""
+    for selector in dict.fromkeys(row["selector"] for row in result["leaderboard"]):
+        path = ledger.final.paths.get(selector)
+        if path is None or selector == "lasso" or "score" not in path.statistics:
+            continue
+        best = path.ranking[:_MOST_BARS]
+        pairs = zip(ledger.header.features[best], path.statistics["score"][best], strict=True)
+        if scores := {str(name): float(score) for name, score in pairs if np.isfinite(score)}:
+            caption = "On all rows, so the top scores are optimistic. Dark bars were chosen."
+            paint = partial(_bars, scores, f"{selector} score", leading)
+            name = re.sub(r"\W+", "-", f"scores-{selector}")
+            yield Plot(name, f"Ranking by {selector}", caption, paint)
+
+
+def _bars(
+    values: Mapping[str, float], label: str, dark: set[str], most: float | None = None
+) -> Axes:
+    shown = dict(islice(values.items(), _MOST_BARS))
+    axes = listing([shortened(name, _LONGEST_NAME) for name in shown], label)
+    colours = [BLUE if name in dark else PALE for name in shown]
+    axes.barh(range(len(shown)), list(shown.values()), 0.62, color=colours)
+    axes.set_xlim(right=most)
+    return axes
+
+
+def _lasso(path: Path, features: Array) -> Axes:
+    penalties = path.params["penalty"]
+    traces = path.params["coefficients"][:, :_MOST_TRACES].T
+    names = [shortened(str(name), 16) for name in features[path.ranking[: len(traces)][:6]]]
+    right = text_width(names, FONT - 1) + 0.2
+    axes = new_axes("penalty", "coefficient", right=right, top=0.1)
+    rest = [np.column_stack([penalties, trace]) for trace in traces[len(names) :]]
+    axes.add_collection(LineCollection(rest, colors=PALE, linewidths=0.6))
+    for trace, colour, dash in zip(traces, COLOURS, DASHES, strict=False):
+        axes.plot(penalties, trace, color=colour, ls=dash, lw=1.3)
+    log_x(axes, decades(penalties.min(), penalties.max()), 3)
+    axes.set_xlim(penalties.max() * 1.001, penalties.min())
+    bottom, top = axes.get_ylim()
+    finish = (traces[: len(names), -1] - bottom) / (top - bottom)
+    for name, end, place, colour in zip(names, finish, _apart(finish), COLOURS, strict=False):
+        beside = {"transform": axes.transAxes, "clip_on": False}
+        axes.plot(
+            [1, 1.05], [end, place], color=colour, lw=1.0, scalex=False, scaley=False, **beside
+        )
+        axes.text(1.06, place, name, size=FONT - 1, va="center", **beside)
+    return axes
+
+
+def _apart(places: Floats, gap: float = 0.068) -> Floats:
+    """Move labels, in the axes' units, until none overlaps another or leaves the top."""
+    order = np.argsort(places, kind="stable")
+    steps = gap * np.arange(len(places))
+    spread = np.minimum(np.maximum.accumulate(places[order] - steps), 0.98 - steps[-1]) + steps
+    moved: Floats = spread[np.argsort(order)]
+    return moved
+
+
+def _costs(path: Path) -> Axes:
+    axes = new_axes("features left", "cost", top=0.1)
+    shown = np.unique(len(path) - np.geomspace(1, len(path), _MOST_STEPS).round().astype(int))
+    sizes, costs = path.sizes[shown], path.params["cost"][shown]
+    axes.plot(sizes, np.log10(costs), drawstyle="steps-mid", color=BLUE, marker="o", ms=2, lw=1.1)
+    tried = np.unique(path.params["cost"])
+    axes.set_yticks(np.log10(tried), [tick_text(cost) for cost in tried])
+    log_x(axes, decades(sizes.min(), sizes.max()))
+    axes.invert_xaxis()
+    return axes

@@ -1,0 +1,98 @@
+"""Scores by the number of features, and the leaderboard."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from fewfold.report.figures.canvas import (
+    BLUE,
+    COLOURS,
+    GREY,
+    INK,
+    MARKERS,
+    PALE,
+    RED,
+    Plot,
+    ends,
+    key,
+    listing,
+    log_x,
+    new_axes,
+)
+from fewfold.report.wording import Json, contender_name, metric_name, shortened
+
+_MOST_COLOURED = 3
+_MOST_CONTENDERS = 30
+
+
+def curve_plots(result: Json) -> Iterator[Plot]:
+    """One for each selector, best first, on a shared scale."""
+    by_selector: dict[str, list[Json]] = {}
+    for row in result["leaderboard"]:
+        if row["role"] == "selection" and any(point["estimate"] for point in row["curve"]):
+            by_selector.setdefault(row["selector"], []).append(row)
+    leaders = [point["estimate"] for rows in by_selector.values() for point in rows[0]["curve"]]
+    references = ends([result["references"][name] for name in ("baseline", "all_features")])[0]
+    shown = np.concatenate([ends(leaders).ravel(), references])
+    for selector, rows in by_selector.items():
+        size = rows[0]["size"]
+        choice = f" On all rows it chose {size:,} (the ring)." if size else ""
+        caption = f"The band is the 95% interval with {rows[0]['learner']}.{choice}"
+        paint = partial(_curves, result, rows, (np.nanmin(shown), np.nanmax(shown)))
+        yield Plot(f"curve-{selector}", selector, caption, paint)
+
+
+def leaderboard_plots(result: Json) -> Iterator[Plot]:
+    rows = [row for row in result["leaderboard"] if row["estimate"]][:_MOST_CONTENDERS]
+    if rows:
+        caption = (
+            "Each contender with its 95% interval. The diamond is the one that the procedure "
+            "delivered; the top line is the procedure itself, choice of contender included."
+        )
+        yield Plot("leaderboard", "Contenders", caption, partial(_leaderboard, result, rows))
+
+
+def _curves(result: Json, rows: list[Json], limits: tuple[float, float]) -> Axes:
+    coloured = rows[:_MOST_COLOURED]
+    top = 0.3 if len(coloured) == 1 else 0.46
+    axes = new_axes("features", metric_name(result["metric"]), top=top)
+    sizes = [point["size"] for point in rows[0]["curve"]]
+    for at, row in enumerate(rows):
+        value, low, high = ends([point["estimate"] for point in row["curve"]])
+        if row not in coloured:
+            axes.plot(sizes, value, color=PALE, linewidth=0.8, zorder=1.5)
+            continue
+        label, colour = shortened(row["learner"], 12), COLOURS[at]
+        axes.plot(sizes, value, marker=MARKERS[at], color=colour, label=label, zorder=3 - at / 9)
+        if at == 0:
+            axes.fill_between(sizes, low, high, color=colour, alpha=0.13, linewidth=0)
+        if at == 0 and row["size"]:
+            height = np.interp(row["size"], sizes, value)
+            axes.plot(row["size"], height, "o", ms=11, mfc="none", mec=INK, mew=1.2, zorder=4)
+    baseline = "kept alone" if result["model"]["kept"] else "no feature"
+    for name, label, dash in (("all_features", "all features", "--"), ("baseline", baseline, ":")):
+        if reference := result["references"][name]:
+            axes.axhline(reference["value"], color=GREY, ls=dash, lw=1.1, label=label)
+    margin = (limits[1] - limits[0]) * 0.05 or 0.05
+    axes.set_ylim(limits[0] - margin, limits[1] + margin)
+    log_x(axes, sizes)
+    key(axes)
+    return axes
+
+
+def _leaderboard(result: Json, rows: list[Json]) -> Axes:
+    marks = [
+        (contender_name(row), row["estimate"], *((BLUE, "D") if row["chosen"] else (GREY, "o")))
+        for row in rows
+    ]
+    if result["estimate"]:
+        marks.insert(0, ("the whole procedure", result["estimate"], RED, "s"))
+    labels = [shortened(mark[0], 28) for mark in marks]
+    axes = listing(labels, metric_name(result["metric"]), width=4.4)
+    value, low, high = ends([mark[1] for mark in marks])
+    axes.hlines(range(len(marks)), low, high, [mark[2] for mark in marks], linewidth=1.4)
+    for at, (_, _, colour, marker) in enumerate(marks):
+        axes.plot(value[at], at, marker, color=colour, ms=5)
+    return axes
