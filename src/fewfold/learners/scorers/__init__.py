@@ -1,0 +1,1 @@
+"""Subset scorers: score all additions or removals, then commit one."""

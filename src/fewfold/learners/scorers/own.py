@@ -1,0 +1,77 @@
+"""The scorer for one of fewfold's learners: the fast one if there is one, and else the generic."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from fewfold.data.encoded import Encoded
+from fewfold.learners.base import Learner, Params
+from fewfold.learners.knn import KNN
+from fewfold.learners.lda import _LEAST_VARIANCE, LDA
+from fewfold.learners.logistic import Logistic
+from fewfold.learners.naive_bayes import NaiveBayes
+from fewfold.learners.ridge import Ridge
+from fewfold.learners.scorers.base import SubsetScorer
+from fewfold.learners.scorers.fast import Builder, FastScorer
+from fewfold.learners.scorers.generic import LearnerTrial, RefitScorer
+from fewfold.learners.scorers.judge import Judge
+from fewfold.learners.scorers.knn import KnnFold
+from fewfold.learners.scorers.lda import LdaFold
+from fewfold.learners.scorers.logistic import LogisticFold
+from fewfold.learners.scorers.naive_bayes import NaiveBayesFold
+from fewfold.learners.scorers.ridge import RidgeFold
+from fewfold.learners.scorers.svm import SvmFold
+from fewfold.learners.svm.learner import LinearSVM
+from fewfold.learners.svm.machines import is_tall
+from fewfold.metrics import Metric
+from fewfold.resampling import Split
+
+# Mild settings for standardised columns, of which a search holds few at a time.
+_SETTINGS: dict[type[Learner], Params] = {
+    KNN: {"neighbours": 5},
+    LDA: {"shrinkage": 0.1},
+    LinearSVM: {"cost": 1.0},
+    Logistic: {"cost": 1.0},
+    NaiveBayes: {"smoothing": 0.1},
+    Ridge: {"penalty": 1.0},
+}
+
+
+def search_setting(learner: Learner, regression: bool) -> Params:
+    """The one setting at which a learner is wrapped; by default the middle of its grid."""
+    grid = learner.grid(regression)
+    usual = _SETTINGS.get(type(learner))
+    return usual if usual is not None and usual in grid else grid[len(grid) // 2]
+
+
+def learner_scorer(
+    data: Encoded,
+    splits: Sequence[Split],
+    metric: Metric,
+    learner: Learner,
+    params: Params,
+    seed: int = 0,
+) -> SubsetScorer:
+    """Scores by the metric over all held-out rows, with a smooth loss to break ties."""
+    judge = Judge(data.target, data.weights, splits, metric, pooled=True)
+    trial = LearnerTrial(data, splits, judge, learner, params, seed)
+    build = _builder(learner, params, data)
+    if build is None:
+        return RefitScorer(trial, data.n_features)
+    return FastScorer(data, splits, judge, build, trial.tally)
+
+
+def _builder(learner: Learner, params: Params, data: Encoded) -> Builder | None:
+    if type(learner) is Ridge:
+        return partial(RidgeFold, alpha=params["penalty"])
+    if type(learner) is NaiveBayes:
+        return partial(NaiveBayesFold, smoothing=params["smoothing"])
+    if type(learner) is LDA:
+        return partial(LdaFold, shrinkage=params["shrinkage"], least=_LEAST_VARIANCE)
+    if type(learner) is KNN:
+        return partial(KnnFold, neighbours=params["neighbours"])
+    if type(learner) is Logistic:
+        return partial(LogisticFold, cost=params["cost"], tol=learner.tol / 10)
+    # On many rows and few columns the learner has another loss, which it refits quickly.
+    if type(learner) is LinearSVM and not is_tall(data.X[:, :1]):
+        return partial(SvmFold, cost=params["cost"], tol=learner.tol)
+    return None

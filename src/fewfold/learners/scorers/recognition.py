@@ -1,0 +1,154 @@
+"""Which scikit-learn estimators a fold model can stand in for.
+
+Only the exact class counts, and every parameter must be at its default or be named here.
+"""
+
+from collections.abc import Callable
+from functools import cache, partial
+from inspect import signature
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.svm import SVC, SVR
+
+from fewfold.arrays import Floats
+from fewfold.learners.linear import duel_votes
+from fewfold.learners.scorers.fast import Builder
+from fewfold.learners.scorers.knn import KnnFold
+from fewfold.learners.scorers.lda import LdaFold
+from fewfold.learners.scorers.logistic import LogisticFold
+from fewfold.learners.scorers.naive_bayes import GaussianFold
+from fewfold.learners.scorers.ridge import RidgeFold
+from fewfold.learners.scorers.svm import SvmFold
+from fewfold.metrics import Metric
+
+_HARMLESS = frozenset({"cache_size", "copy_X", "n_jobs", "random_state", "verbose"})
+
+
+class Twin(NamedTuple):
+    """error: the least that an iterative solver is taken to be off by, in its decision values.
+
+    duels: whether there is a decision value for each pair of three or more classes.
+    """
+
+    build: Builder
+    error: float = 0.0
+    duels: bool = False
+
+
+class _Job(NamedTuple):
+    metric: Metric
+    n_classes: int
+    fewest_rows: int
+
+
+def recognise(estimator: Any, metric: Metric, n_classes: int, fewest_rows: int) -> Twin | None:
+    """The estimator's twin, if it has one for this metric and these training sets."""
+    if type(estimator) not in _KNOWN:
+        return None
+    twin, free = _KNOWN[type(estimator)]
+    for name, parameter in signature(type(estimator)).parameters.items():
+        value, default = getattr(estimator, name), parameter.default
+        usual = value is default or (isinstance(value, str | Real) and value == default)
+        if not (usual or name in free or name in _HARMLESS):
+            return None
+    binary_order = metric.needs == "order" and n_classes == 2
+    if metric.needs != "values" and not binary_order and not hasattr(estimator, "predict_proba"):
+        return None
+    return twin(estimator, _Job(metric, n_classes, fewest_rows))
+
+
+def _positive(*values: Any) -> bool:
+    return all(isinstance(value, Real) and 0 < float(value) < np.inf for value in values)
+
+
+def _ridge(model: Any, job: _Job) -> Twin | None:
+    exact = _positive(model.alpha) and model.solver in ("auto", "cholesky", "svd")
+    return Twin(partial(RidgeFold, alpha=float(model.alpha))) if exact else None
+
+
+def _least_squares(model: Any, job: _Job) -> Twin | None:
+    return Twin(partial(RidgeFold, alpha=0.0, cutoff=getattr(model, "tol", 1e-6)))
+
+
+def _gaussian(model: Any, job: _Job) -> Twin | None:
+    if not _positive(model.var_smoothing):
+        return None
+    return Twin(partial(GaussianFold, smoothing=float(model.var_smoothing)))
+
+
+def _neighbours(model: Any, job: _Job) -> Twin | None:
+    count = model.n_neighbors
+    if not isinstance(count, Integral) or not 1 <= int(count) <= job.fewest_rows:
+        return None
+    if model.metric not in ("minkowski", "euclidean"):
+        return None
+    return Twin(partial(KnnFold, neighbours=int(count), sharing=False, form="probability"))
+
+
+def _discriminant(model: Any, job: _Job) -> Twin | None:
+    if model.solver == "svd" and model.shrinkage is None:
+        return Twin(partial(LdaFold, shrinkage=0.0, unbiased=_svd_solver_is_unbiased()))
+    shrinkage = 0.0 if model.shrinkage is None else model.shrinkage
+    if (
+        model.solver in ("lsqr", "eigen")
+        and isinstance(shrinkage, Real)
+        and 0 <= float(shrinkage) <= 1
+    ):
+        return Twin(partial(LdaFold, shrinkage=float(shrinkage)))
+    return None
+
+
+@cache
+def _svd_solver_is_unbiased() -> bool:
+    """Its covariance's divisor differs between releases. Here the weight is 4, or else 2."""
+    model = LinearDiscriminantAnalysis().fit([[-3.0], [-1.0], [1.0], [3.0]], [0, 0, 1, 1])
+    return bool(model.coef_[0, 0] < 3)
+
+
+def _logistic(model: Any, job: _Job) -> Twin | None:
+    solvers = ("lbfgs", "newton-cg", "newton-cholesky")
+    if model.solver not in solvers or not _positive(model.C, model.tol, model.max_iter):
+        return None
+    if model.tol > 1e-4:
+        return None
+    build = partial(LogisticFold, cost=float(model.C), tol=1e-3, form="margin")
+    return Twin(build, error=2e-3)
+
+
+def _machine(model: Any, job: _Job) -> Twin | None:
+    epsilon = getattr(model, "epsilon", 0.0)
+    if model.kernel != "linear" or not _positive(model.C, model.tol) or model.tol > 1e-3:
+        return None
+    # The Gram matrices of more rows than this would take too much memory.
+    if not (epsilon == 0 or _positive(epsilon)) or job.fewest_rows > 5_000:
+        return None
+    settings = {"cost": float(model.C), "tol": 1e-3, "epsilon": float(epsilon)}
+    build = partial(SvmFold, **settings, scale_target=False, duels=_whole_votes)
+    return Twin(build, error=3e-3, duels=job.n_classes > 2)
+
+
+def _whole_votes(decisions: Floats) -> Floats:
+    """`SVC.predict` gives a tie of votes to the first class."""
+    return duel_votes(decisions).round()
+
+
+_NEIGHBOURS = (_neighbours, {"n_neighbors", "algorithm", "leaf_size", "metric"})
+_MACHINES = (_machine, {"C", "kernel", "tol", "epsilon", "gamma", "shrinking"})
+_KNOWN: dict[type, tuple[Callable[[Any, _Job], Twin | None], set[str]]] = {
+    GaussianNB: (_gaussian, {"var_smoothing"}),
+    KNeighborsClassifier: _NEIGHBOURS,
+    KNeighborsRegressor: _NEIGHBOURS,
+    LinearDiscriminantAnalysis: (_discriminant, {"solver", "shrinkage", "store_covariance"}),
+    LinearRegression: (_least_squares, set()),
+    LogisticRegression: (_logistic, {"C", "solver", "tol", "max_iter"}),
+    Ridge: (_ridge, {"alpha", "solver"}),
+    RidgeClassifier: (_ridge, {"alpha", "solver"}),
+    SVC: _MACHINES,
+    SVR: _MACHINES,
+}

@@ -1,0 +1,195 @@
+"""Sequential search, plain or floating (Pudil, Novovicova and Kittler 1994), over any scorer."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fewfold.arrays import Floats, Ints
+from fewfold.errors import InputError, counted
+from fewfold.incidents import record
+from fewfold.learners.scorers.base import Scores, SubsetScorer
+from fewfold.selection.path import Path
+
+
+@dataclass(frozen=True)
+class Route:
+    """Where a search goes.
+
+    pool: the features that may move, ascending. A forward search starts from `keep`, and a
+        backward one from both.
+    end: the number of features at which to stop.
+    patience: stop this many features beyond the best subset seen.
+    resolution: scores that differ by less than this share are tied.
+    """
+
+    forward: bool
+    pool: Ints
+    keep: Ints
+    end: int
+    floating: bool = False
+    patience: int | None = None
+    resolution: float = 1e-10
+
+
+class Visit(NamedTuple):
+    """A subset that the search reached by moving one feature; -1 for the starting set."""
+
+    moved: int
+    size: int
+    score: float
+
+
+@dataclass(frozen=True)
+class Walk:
+    """The subsets visited, and the features that were left unmoved, best first."""
+
+    route: Route
+    visits: list[Visit]
+    unmoved: Ints
+
+    def subsets(self) -> list[Ints]:
+        route = self.route
+        held = set(route.keep.tolist()) | set(() if route.forward else route.pool.tolist())
+        subsets = []
+        for visit in self.visits:
+            held ^= {visit.moved} - {-1}
+            subsets.append(np.array(sorted(held), np.int64))
+        return subsets
+
+    def best(self, size: int | None = None) -> int:
+        """The best visit, of this size if one is given; on a tie the smallest, then the first."""
+        _, sizes, scores = np.array(self.visits).T
+        among = np.argsort(sizes, kind="stable") if size is None else np.flatnonzero(sizes == size)
+        return int(among[_leaders(scores[among], 1e-10)[0]])
+
+    def path(self, others: Ints, size: int | None = None) -> Path:
+        """`others` took no part, and rank last. A floating search's best visit ranks first."""
+        route, scores = self.route, np.array([visit.score for visit in self.visits])
+        sizes = np.array([visit.size for visit in self.visits])
+        moved = np.array([visit.moved for visit in self.visits[1:]], np.int64)
+        parts = (moved, self.unmoved) if route.forward else (self.unmoved, moved[::-1])
+        order = np.concatenate([route.keep, *parts, others])
+        if not route.floating:
+            return Path(order, sizes, scores=scores)
+        subsets = self.subsets()
+        champions = [subsets[self.best(size)] for size in np.unique(sizes)]
+        order = _first_of_each(np.concatenate([route.keep, *champions, order]))
+        order = order[np.argsort(~np.isin(order, subsets[self.best(size)]), kind="stable")]
+        return Path(order, sizes, tuple(subsets), scores)
+
+
+def walk(scorer: SubsetScorer, route: Route) -> Walk:
+    """Search to the route's end, or until no move has a score. Raises if no subset had one."""
+    walker = _Walker(scorer, route)
+    while walker.unfinished() and walker.advance():
+        while route.floating and walker.retreat():
+            pass
+    if not any(np.isfinite(visit.score) for visit in walker.visits[walker.stuck :]):
+        raise stuck(scorer, walker.visits[-1].size)
+    if walker.undefined and scorer.failure is None:
+        message = "a subset search passed over a subset whose score is undefined"
+        record("undefined-score", message, walker.undefined)
+    return Walk(route, walker.visits, walker.unmoved())
+
+
+def stuck(scorer: SubsetScorer, size: int) -> Exception:
+    """Why a search could not go on from a subset of this size."""
+    return scorer.failure or InputError(
+        f"the score is undefined for every subset one step from {counted(size, 'feature')}. "
+        "Use fewer folds, or a metric that is defined on each of them."
+    )
+
+
+class _Walker:
+    def __init__(self, scorer: SubsetScorer, route: Route):
+        self._scorer, self._route = scorer, route
+        start = route.keep if route.forward else np.concatenate([route.keep, route.pool])
+        self.visits: list[Visit] = []
+        self.undefined, self.stuck = 0, False
+        self._records: dict[int, float] = {}
+        self._best = self._visit(-1, len(start), scorer.start(start).values[0])
+        self._last = route.pool, Scores(*np.zeros((2, len(route.pool))))
+
+    def unfinished(self) -> bool:
+        route, size = self._route, self.visits[-1].size
+        if route.patience is not None and abs(size - self._best.size) >= route.patience:
+            return False
+        return size < route.end if route.forward else size > route.end
+
+    def advance(self) -> bool:
+        """Make the best move in the search's direction."""
+        candidates = self._movable(held=not self._route.forward)
+        if len(candidates) == 0:
+            return False
+        scores = self._scorer.moves(candidates)
+        self._last, self._newest = (candidates, scores), self._winner(scores)
+        self.stuck = self._newest is None
+        if self._newest is not None:
+            self._commit(candidates[self._newest], scores.values[self._newest])
+        return not self.stuck
+
+    def retreat(self) -> bool:
+        """Undo an earlier move, if that beats every subset seen of the size that it leaves."""
+        candidates = self._movable(held=self._route.forward)
+        candidates = candidates[candidates != self._last[0][self._newest]]
+        if len(candidates) < 2:  # The first move was the best of its size.
+            return False
+        scores = self._scorer.moves(candidates)
+        at, size = self._winner(scores), self.visits[-1].size + (-1 if self._route.forward else 1)
+        if at is None or not _beats(scores.values[at], self._records[size]):
+            return False
+        self._commit(candidates[at], scores.values[at])
+        return True
+
+    def unmoved(self) -> Ints:
+        """What is left to move, in the order of the last step's scores, and a failure last."""
+        candidates, (values, losses) = self._last
+        sign = 1.0 if self._route.forward else -1.0
+        order = candidates[np.lexsort((sign * _blunt(losses), -sign * _blunt(values)))]
+        return order[self._scorer.held[order] != self._route.forward]
+
+    def _movable(self, held: bool) -> Ints:
+        pool = self._route.pool
+        return pool[self._scorer.held[pool] == held]
+
+    def _winner(self, scores: Scores) -> int | None:
+        self.undefined += int(np.count_nonzero(np.isnan(scores.values)))
+        tied = _leaders(scores.values, self._route.resolution)
+        if not np.isfinite(scores.values[tied[0]]):
+            return None
+        return int(tied[0] if len(tied) == 1 else tied[_leaders(-scores.losses[tied], 1e-10)[0]])
+
+    def _commit(self, feature: int, score: float) -> None:
+        size = self.visits[-1].size + (-1 if self._scorer.held[feature] else 1)
+        self._scorer.commit(feature)
+        visit = self._visit(int(feature), size, score)
+        if _beats(score, self._best.score):
+            self._best = visit
+
+    def _visit(self, moved: int, size: int, score: float) -> Visit:
+        self.visits.append(Visit(moved, size, float(score) if np.isfinite(score) else np.nan))
+        self._records[size] = np.fmax(self._records.get(size, np.nan), self.visits[-1].score)
+        return self.visits[-1]
+
+
+def _leaders(values: Floats, resolution: float) -> Ints:
+    """Where the values are highest. What is not finite leads only if nothing else does."""
+    values = np.where(np.isfinite(values), values, -np.inf)
+    top = values.max()
+    return np.flatnonzero(values >= (top - resolution * abs(top) if top > -np.inf else top))
+
+
+def _beats(score: float, other: float) -> bool:
+    return not score <= other + 1e-10 * abs(other)
+
+
+def _blunt(values: Floats) -> Floats:
+    """Without the last digits, so that rounding error does not order equal features."""
+    fraction, exponent = np.frexp(values)
+    blunted: Floats = np.ldexp(fraction.round(10), exponent)
+    return blunted
+
+
+def _first_of_each(features: Ints) -> Ints:
+    return features[np.sort(np.unique(features, return_index=True)[1])]
