@@ -102,7 +102,8 @@ class _Forest(_Ensemble):
         data = self._encode(X, y, sample_weight, groups)
         check_count("min_samples_leaf", self.min_samples_leaf)
         rules = rules_for(self.max_depth, self.min_samples_leaf, self._tries())
-        bags, multipliers = _draw(data, self.n_estimators, as_seed(self.random_state), groups)
+        seed = as_seed(self.random_state)
+        bags, multipliers = _draw(data, self.n_estimators, seed, groups is not None)
         weighted = Encoded.of(data.X, data.target, multipliers)
         trees = grow(weighted, rules, *bags, effective_n_jobs(self.n_jobs))
         unseen = out_of_bag(data, bags.copies, trees.value, trees.leaves(data.X, skip=bags.copies))
@@ -195,9 +196,11 @@ class _AdaBoost(_Ensemble):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         data = self._encode(X, y, sample_weight)
-        if not data.weights.all():
-            data = data.take_rows(np.flatnonzero(data.weights))
-        committee = boost(data, self.max_depth, self.n_estimators)
+        rows, repeats = _rows_by_content(data)
+        if repeats is not None:
+            data, rows = Encoded.of(data.X, data.target), rows.repeat(repeats)
+        seed = as_seed(self.random_state)
+        committee = boost(data.take_rows(rows), self.max_depth, self.n_estimators, seed)
         self.estimator_errors_, self.estimator_weights_ = committee.errors, committee.weights
         return self._adopt(committee)
 
@@ -236,7 +239,7 @@ class AdaBoostClassifier(ClassifierMixin, _AdaBoost):
 class AdaBoostRegressor(RegressorMixin, _AdaBoost):
     """AdaBoost.R2 with the linear loss: the weighted median of trees of depth `max_depth`.
 
-    Each tree is fitted to the weighted rows, not to a sample of them, so nothing is random.
+    Each tree is fitted to a sample of the rows, drawn by their weights under `random_state`.
     Otherwise as `AdaBoostClassifier`.
     """
 
@@ -265,21 +268,23 @@ def _as_weights(sample_weight: Any, y: Array) -> Floats:
     return weights
 
 
-def _draw(data: Encoded, trees: int, seed: int, groups: Any) -> tuple[Bags, Floats]:
-    """Bootstrap samples of the rows that have weight, and what a drawn row then weighs.
+def _rows_by_content(data: Encoded) -> tuple[Ints, Ints | None]:
+    """The rows that have weight and, if the weights are small whole numbers, their repeats.
 
-    Without groups, small whole weights stand for repeated rows. Rows are drawn in the order of
-    their contents, so that repeating or reordering them gives the very same forest.
+    In this order, reordering the rows, or repeating them in place of weights, changes no fit.
     """
     weights, rows = data.weights, np.flatnonzero(data.weights)
-    repeats: Ints | None = None
-    if groups is None:
-        cells = np.column_stack([data.X[rows], data.y[rows]])
-        rows = rows[np.argsort(cells.view(f"V{cells[0].nbytes}")[:, 0], kind="stable")]
-        if weights.max() <= _MOST_REPEATS and not (weights % 1).any():
-            repeats, weights = weights[rows].astype(np.int64), np.ones(len(weights))
-    units = np.arange(len(rows)) if groups is None else data.target.units[rows]
+    cells = np.column_stack([data.X[rows], data.y[rows]])
+    rows = rows[np.argsort(cells.view(f"V{cells[0].nbytes}")[:, 0], kind="stable")]
+    whole = weights.max() <= _MOST_REPEATS and not (weights % 1).any()
+    return rows, weights[rows].astype(np.int64) if whole else None
+
+
+def _draw(data: Encoded, trees: int, seed: int, grouped: bool) -> tuple[Bags, Floats]:
+    """Bootstrap samples of the rows that have weight, and what each copy of a row then weighs."""
+    rows, repeats = (np.flatnonzero(data.weights), None) if grouped else _rows_by_content(data)
+    units = data.target.units[rows] if grouped else np.arange(len(rows))
     drawn, seeds = draw_bags(units, trees, seed, repeats)
-    copies = np.zeros((trees, len(weights)), drawn.dtype)
+    copies = np.zeros((trees, len(data.y)), drawn.dtype)
     copies[:, rows] = drawn
-    return Bags(copies, seeds), weights
+    return Bags(copies, seeds), data.weights if repeats is None else np.ones(len(data.y))

@@ -6,108 +6,17 @@ place in that order and reading the bits back, so no comparison is ever repeated
 Throughout, `y` holds numbers, or class codes as floats, and a row of weight 0 is left out.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fewfold.arrays import Array, Floats, Ints
 from fewfold.kernels.jit import kernel
 from fewfold.kernels.parts import kernel_part
+from fewfold.kernels.tree_layout import Columns, Nodes, Rules, Work
 
 # Splits this close in merit are tied, so that rounding error never chooses between them.
 _TIE = 1e-10
 _ONE = np.uint64(1)
-
-
-class Columns(NamedTuple):
-    """Each column's rows from its greatest value down. The first three are (columns, rows).
-
-    order, values: the row at each place, and its value. `place` undoes `order`.
-    raised: for each column, how many rows lie above its least value.
-    starts: feature j owns columns starts[j]:starts[j + 1].
-    """
-
-    order: Array
-    values: Floats
-    place: Array
-    raised: Ints
-    starts: Ints
-
-
-class Nodes(NamedTuple):
-    """Trees laid end to end, each level by level from its root.
-
-    column: the one to test, or -1 at a leaf.
-    child: how far ahead the lower child lies. A value above `threshold` goes one further.
-    value: (nodes, outputs), the class shares or the mean.
-    gain: the weighted fall in impurity, or for a stump in error.
-    """
-
-    column: Array
-    threshold: Floats
-    child: Array
-    value: Floats
-    gain: Floats
-
-
-class Rules(NamedTuple):
-    """tries: features drawn at each node; 0 to try them all in order.
-
-    stump: split the root by least weighted error, not by impurity.
-    """
-
-    depth: int
-    min_leaf: int
-    tries: int
-    stump: bool
-
-
-class Work(NamedTuple):
-    """One thread's rows, with their weights in the tree at hand, and its working space."""
-
-    y: Floats
-    weights: Floats
-    rows: Array
-    places: Array
-    bits: Array
-    amount: Floats
-    sums: Floats
-    features: Array
-    spans: Ints
-    leaf: Ints
-    state: Array
-
-    @classmethod
-    def of(cls, y: Floats, weights: Floats, outputs: int, features: int) -> "Work":
-        n = len(y)
-        return cls(
-            y=y.astype(np.float64),
-            weights=weights.astype(np.float64),
-            rows=np.empty(n, np.uint32),
-            places=np.empty(n + 1, np.uint32),
-            bits=np.zeros(n // 32 + 1, np.uint64),
-            amount=np.empty(n),
-            sums=np.empty(outputs),
-            features=np.empty(features, np.uint32),
-            spans=np.empty((2 * n, 3), np.int64),
-            leaf=np.zeros(n, np.int64),
-            state=np.zeros(1, np.uint64),
-        )
-
-
-@kernel
-def index_columns(X: Floats, ascending: Ints, columns: Columns) -> None:
-    """Fill in `columns` from X, (columns, rows), and its argsort."""
-    order, values, place, raised, _ = columns
-    n = X.shape[1]
-    for j in range(len(X)):
-        lowest, above = X[j, ascending[j, 0]], 0
-        for p in range(n):
-            row = np.uint32(ascending[j, n - 1 - p])
-            order[j, p], values[j, p], place[j, row] = row, X[j, row], p
-            above += X[j, row] > lowest
-        raised[j] = above
 
 
 @kernel
@@ -124,20 +33,23 @@ def grow_trees(
 ) -> int:
     """Grow up to `len(sizes)` trees, write their node counts there, and return how many there are.
 
-    Side by side, each has its row of `weights`, (trees, rows), and its seed. With no seeds they
-    are boosted from the weights in `work`, which fills in `errors` and `says`, and may stop early.
+    Each tree has a seed. Side by side, it has its own row of `weights`, (trees, rows). Given room
+    for `errors` and `says`, the trees are boosted instead: `weights` is then one row, which sums
+    to 1 and is updated, and a round without error or at chance is the last.
     """
-    root = np.int64(0)
+    root, boosted, regression = np.int64(0), len(errors) > 0, len(work.sums) == 1
     for tree in range(len(sizes)):
-        if len(seeds):
-            work.state[0] = seeds[tree]
-            for i in range(len(work.y)):
-                work.weights[i] = weights[tree, i]
+        own, work.state[0] = weights[0 if boosted else tree], seeds[tree]
+        if boosted and regression:
+            _resample(own, work)
+        else:
+            for i in range(len(own)):
+                work.weights[i] = own[i]
         sizes[tree] = _grow(columns, work, rules, nodes, root)
-        if not len(seeds):
-            _turn_to_votes(nodes.value, root, root + sizes[tree])
-            errors[tree] = _round_error(work, nodes.value)
-            says[tree] = _reweigh(work, errors[tree])
+        if boosted:
+            _turn_to_votes(nodes.value, root, root if regression else root + sizes[tree])
+            errors[tree] = _round_error(columns, work, nodes, root, own)
+            says[tree] = _reweigh(work, own, errors[tree])
             if not 0.0 < says[tree] < np.inf:
                 return tree + 1
         root += sizes[tree]
@@ -145,12 +57,57 @@ def grow_trees(
 
 
 @kernel_part
-def _reweigh(work: Work, error: float) -> float:
+def _resample(chances: Floats, work: Work) -> None:
+    """Weigh each row by its count in as many draws as there are rows, made in ascending order."""
+    n, row, reached, beyond = len(chances), 0, chances[0], 1.0
+    for i in range(n):
+        work.weights[i] = 0.0
+    for left in range(n, 0, -1):
+        beyond *= ((_below(work.state, 2**31) + 0.5) / 2**31) ** (1.0 / left)
+        while reached < 1.0 - beyond and row < n - 1:
+            row += 1
+            reached += chances[row]
+        work.weights[row] += 1.0
+
+
+@kernel_part
+def _turn_to_votes(value: Floats, first: int, last: int) -> None:
+    for node in range(first, last):
+        best = 0
+        for c in range(value.shape[1]):
+            best = c if value[node, c] > value[node, best] + _TIE else best
+        for c in range(value.shape[1]):
+            value[node, c] = c == best
+
+
+@kernel_part
+def _round_error(columns: Columns, work: Work, nodes: Nodes, root: int, weights: Floats) -> float:
+    """The weighted mean loss: a miss, or the absolute error as a share of the largest."""
+    y, losses, largest, error = work.y, work.amount, 0.0, 0.0
+    for i in range(len(y)):
+        node = root
+        while nodes.column[node] >= 0:
+            j = nodes.column[node]
+            higher = columns.values[j, columns.place[j, i]] > nodes.threshold[node]
+            node += nodes.child[node] + higher
+        if len(work.sums) == 1:
+            losses[i] = abs(nodes.value[node, 0] - y[i])
+        else:
+            losses[i] = 1.0 - nodes.value[node, int(y[i])]
+        largest = max(largest, losses[i])
+    for i in range(len(y) if largest else 0):
+        losses[i] /= largest
+        error += weights[i] * losses[i]
+    return error
+
+
+@kernel_part
+def _reweigh(work: Work, weights: Floats, error: float) -> float:
     """End a round of SAMME (Zhu et al. 2009) or AdaBoost.R2 (Drucker 1997), and return its say.
 
-    That is infinite without error, and 0 at chance. The weights keep a sum of 1.
+    That is infinite without error, and 0 at chance.
     """
-    weights, losses, rivals = work.weights, work.amount, max(len(work.sums) - 1, 1)
+    losses, rivals = work.amount, max(len(work.sums) - 1, 1)
     if error <= 0.0 or error >= rivals / (rivals + 1) - _TIE:
         return np.inf if error <= 0.0 else 0.0
     spared, total = error / (1.0 - error) / rivals, 0.0
@@ -166,37 +123,8 @@ def _reweigh(work: Work, error: float) -> float:
 
 
 @kernel_part
-def _turn_to_votes(value: Floats, first: int, last: int) -> None:
-    for node in range(first, last if value.shape[1] > 1 else first):
-        best = 0
-        for c in range(value.shape[1]):
-            best = c if value[node, c] > value[node, best] + _TIE else best
-        for c in range(value.shape[1]):
-            value[node, c] = c == best
-
-
-@kernel_part
-def _round_error(work: Work, value: Floats) -> float:
-    """The weighted mean loss: a miss, or the absolute error as a share of the largest."""
-    y, weights, leaf, losses = work.y, work.weights, work.leaf, work.amount
-    largest, error = 0.0, 0.0
-    for i in range(len(y)):
-        if weights[i] == 0.0:
-            losses[i] = 0.0
-        elif value.shape[1] > 1:
-            losses[i] = 1.0 - value[leaf[i], int(y[i])]
-        else:
-            losses[i] = abs(value[leaf[i], 0] - y[i])
-        largest = max(largest, losses[i])
-    for i in range(len(y) if largest else 0):
-        losses[i] /= largest
-        error += weights[i] * losses[i]
-    return error
-
-
-@kernel_part
 def _grow(columns: Columns, work: Work, rules: Rules, nodes: Nodes, root: int) -> int:
-    """Write one tree from `root` on, and each row's leaf to `work`. Returns the node count.
+    """Write one tree from `root` on, and return its node count.
 
     Level by level, so that a shallower tree from the same seed is the top of a deeper one.
     """
@@ -221,10 +149,7 @@ def _grow(columns: Columns, work: Work, rules: Rules, nodes: Nodes, root: int) -
             j, above, below, gain = _best_split(columns, work, rules, own, mean, total, impurity)
         nodes.column[node], nodes.gain[node] = j, gain
         nodes.threshold[node], nodes.child[node] = 0.0, 0
-        if j < 0:
-            for row in own:
-                work.leaf[row] = node
-        else:
+        if j >= 0:
             high, low = columns.values[j, above], columns.values[j, below]
             middle = low / 2 + high / 2
             nodes.threshold[node], nodes.child[node] = middle if middle < high else low, size - at
@@ -293,7 +218,7 @@ def _best_split(
     Features are drawn without replacement, beyond `tries` only while none can be split.
     """
     features, places, starts = work.features, work.places, columns.starts
-    best, column, above, below, tie = -1.0, -1, 0, 0, _TIE * impurity / total
+    best, column, above, below, tie = -1.0 - impurity / total, -1, 0, 0, _TIE * impurity / total
     for tried in range(len(features)):
         if rules.tries:
             if tried >= rules.tries and column >= 0:
@@ -303,11 +228,9 @@ def _best_split(
         for j in range(starts[features[tried]], starts[features[tried] + 1]):
             count = _sort_raised(columns, work, j, rows)
             count = min(count, len(rows) - rules.min_leaf)
-            if count < rules.min_leaf:
-                continue
-            gain, k = _scan(columns, work, j, rules.min_leaf, count, mean, total, tie)
-            if k >= 0 and (column < 0 or gain > best + tie):
-                best, column, above, below = gain, j, places[k], places[k + 1]
+            best, k = _scan(columns, work, j, rules.min_leaf, count, mean, total, best, tie)
+            if k >= 0:
+                column, above, below = j, places[k], places[k + 1]
     return column, above, below, max(best, 0.0) * total
 
 
@@ -326,28 +249,42 @@ def _sort_raised(columns: Columns, work: Work, j: int, rows: Array) -> int:
     place stands for them all, at the end. `bits` is left clear.
     """
     place, raised, places, bits = columns.place[j], columns.raised[j], work.places, work.bits
-    n, count = len(place), 0
+    n, busy = len(place), np.uint64(0)
+    if n <= 64:
+        for row in rows:
+            busy |= _ONE << np.uint64(place[row])
+        count = _read_bits(busy & ((_ONE << np.uint64(raised)) - _ONE), 0, places, 0)
+        places[count] = n - 1
+        return count
+    # Each bit of `busy` covers a stretch of words, so that a small node skips most of them.
+    count, shift = 0, 6
+    while n > 64 << shift:
+        shift += 1
     for row in rows:
         places[np.uint32(count)] = place[row]
         count += place[row] < raised
-    # Each bit of `busy` covers a stretch of words, so that a small node skips most of them.
-    shift, busy = 6, np.uint64(0)
-    while n > 64 << shift:
-        shift += 1
     for k in range(count):
         bits[places[k] >> np.uint32(6)] |= _ONE << np.uint64(places[k] & 63)
         busy |= _ONE << np.uint64(places[k] >> shift)
-    at = np.uint64(0)
+    count = 0
     while busy:
         stretch = np.int64(trailing_zeros(busy))
         busy &= busy - _ONE
         for word in range(stretch << (shift - 6), (stretch + 1) << (shift - 6)):
-            left, bits[word] = bits[word], 0
-            while left:
-                places[at] = 64 * word + np.int64(trailing_zeros(left))
-                left &= left - _ONE
-                at += _ONE
+            count = _read_bits(bits[word], 64 * word, places, count)
+            bits[word] = 0
     places[count] = n - 1
+    return count
+
+
+@kernel_part
+def _read_bits(word: np.uint64, first: int, places: Array, count: int) -> int:
+    """Append the place of each set bit. Four at a time spares most mispredicted branches."""
+    while word:
+        for _ in range(4):
+            places[np.uint32(count)] = first + np.int64(trailing_zeros(word))
+            count += word != 0
+            word &= word - _ONE
     return count
 
 
@@ -360,16 +297,17 @@ def _scan(
     count: int,
     mean: Floats,
     total: float,
+    best: float,
     tie: float,
 ) -> tuple[float, int]:
-    """The best gain for unit weight of a cut after places[k], and that k; the lowest cut on a tie.
+    """The gain of a cut after places[k] that beats `best`, and k, or -1. Low cuts win ties.
 
     The gain is |s - w * mean|^2 / (w * (total - w)), where w is the weight above the cut and s
     holds its weighted sums of y, or its weight in each class.
     """
     order, values = columns.order[j], columns.values[j]
     y, weights, places, sums = work.y, work.weights, work.places, work.sums
-    best, at, high, moved, squares, purity = -1.0, -1, 0.0, 0.0, 0.0, 0.0
+    bar, at, high, moved, squares, purity = best + tie, -1, 0.0, 0.0, 0.0, 0.0
     several = len(mean) > 2
     for c in range(len(mean) if several else 0):
         sums[c] = 0.0
@@ -384,10 +322,13 @@ def _scan(
             squares += weights[row] * (2.0 * sums[c] + weights[row])
             sums[c] += weights[row]
             spread = squares + high * (high * purity - 2.0 * moved)
+        if spread < bar * high * (total - high):
+            continue
         if values[places[k]] > values[places[k + 1]] and k + 1 >= min_leaf:
+            # Boosting can leave the lower side with less weight than rounding error.
             gain = spread / (high * max(total - high, 1e-9 * total))
-            at = k if gain >= best - tie else at
-            best = gain if gain > best else best
+            if gain >= bar:
+                best, bar, at = gain, gain - tie, k
     return best, at
 
 

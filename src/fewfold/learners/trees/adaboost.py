@@ -24,13 +24,13 @@ class AdaBoost(Learner):
     def grid(self, regression: bool) -> Sequence[Params]:
         return [{"rounds": rounds} for rounds in self.rounds]
 
-    def boost(self, data: Encoded, rounds: int | None = None) -> TreeCommittee:
+    def boost(self, data: Encoded, seed: int, rounds: int | None = None) -> TreeCommittee:
         """By default for the most rounds of the grid."""
         depth = REGRESSION_DEPTH if data.target.regression else 1
-        return boost(data, depth, rounds or max(self.rounds))
+        return boost(data, depth, rounds or max(self.rounds), seed)
 
     def _fit(self, data: Encoded, params: Params, seed: int) -> TreeCommittee:
-        return self.boost(data, params["rounds"])
+        return self.boost(data, seed, params["rounds"])
 
     def _sweep(self, data: Encoded, held_out: Floats, seed: int) -> Floats:
-        return self.boost(data).staged_scores(held_out, self.rounds)
+        return self.boost(data, seed).staged_scores(held_out, self.rounds)

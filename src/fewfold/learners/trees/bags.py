@@ -8,6 +8,7 @@ from fewfold.arrays import Array, Floats, Ints
 from fewfold.data.encoded import Encoded
 from fewfold.kernels.committees import count_draws, tally_out_of_bag
 from fewfold.learners.trees.committee import plain
+from fewfold.learners.trees.growing import seeds_from
 
 _MOST_DRAWS = 2**20
 
@@ -43,7 +44,7 @@ def draw_bags(units: Ints, members: int, seed: int, repeats: Ints | None = None)
         count_draws(
             rng.integers(len(tickets), size=(len(batch), len(tickets))), tickets, units, batch
         )
-    return Bags(copies, rng.bit_generator.seed_seq.generate_state(members, np.uint64))
+    return Bags(copies, seeds_from(seed, members))
 
 
 def out_of_bag(data: Encoded, copies: Array, value: Floats, leaves: Array) -> OutOfBag:

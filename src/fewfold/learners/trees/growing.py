@@ -8,7 +8,8 @@ import numpy as np
 from fewfold.arrays import Array, Floats, Ints
 from fewfold.data.encoded import Encoded
 from fewfold.data.target import first_seen_codes
-from fewfold.kernels.trees import Columns, Nodes, Rules, Work, grow_trees, index_columns
+from fewfold.kernels.tree_layout import Columns, Nodes, Rules, Work, index_columns
+from fewfold.kernels.trees import grow_trees
 from fewfold.learners.trees.committee import NO_LIMIT, TreeCommittee, Trees
 
 # Cells scanned at the roots of one batch. It bounds the memory, and the wait for Ctrl-C.
@@ -34,8 +35,8 @@ def grow(data: Encoded, rules: Rules, copies: Array, seeds: Array, jobs: int = 1
 
     def grow_batch(batch: slice) -> tuple[Nodes, Ints]:
         nodes, sizes = _room(data, rules, len(seeds[batch]))
-        work = Work.of(data.y, data.weights, nodes.value.shape[1], data.n_features)
-        weights = copies[batch] * work.weights
+        work = Work.of(data.y, nodes.value.shape[1], data.n_features)
+        weights = np.multiply(copies[batch], data.weights, order="C", dtype=np.float64)
         grow_trees(columns, work, rules, weights, seeds[batch], nodes, sizes, unused, unused)
         return _trimmed(nodes, sizes)
 
@@ -48,31 +49,42 @@ def grow(data: Encoded, rules: Rules, copies: Array, seeds: Array, jobs: int = 1
     return _joined(Parallel(jobs, require="sharedmem")(map(delayed(grow_batch), batches)))
 
 
-def boost(data: Encoded, depth: int | None, rounds: int) -> TreeCommittee:
-    """AdaBoost for at most `rounds` rounds. A classifier's stumps are those of least error."""
-    regression = data.target.regression
-    rules = rules_for(depth, stump=depth == 1 and not regression)
+def boost(data: Encoded, depth: int | None, rounds: int, seed: int) -> TreeCommittee:
+    """AdaBoost for at most `rounds` rounds. Only regression, which resamples, needs the seed."""
+    if data.target.regression:
+        return _boost(data, data.y, rules_for(depth), seeds_from(seed, rounds))
     # A leaf's tie goes to the class seen first, whatever the classes are called.
-    codes = data.y if regression else first_seen_codes(data.y)
-    outputs = max(data.target.n_classes, 1)
-    work = Work.of(codes, data.weights / data.weights.sum(), outputs, data.n_features)
-    columns, no_bags = sorted_columns(data), (np.empty((0, 0)), np.empty(0, np.uint64))
-    errors, says, parts, done = np.empty(rounds), np.empty(rounds), [], 0
-    while done < rounds and (done == 0 or 0 < says[done - 1] < np.inf):
-        nodes, sizes = _room(data, rules, min(_batch_size(data, rules), rounds - done))
-        made = grow_trees(columns, work, rules, *no_bags, nodes, sizes, errors[done:], says[done:])
+    codes, rules = first_seen_codes(data.y), rules_for(depth, stump=depth == 1)
+    boosted = _boost(data, codes, rules, np.zeros(rounds, np.uint64))
+    seen_as = np.full(data.target.n_classes, data.target.n_classes - 1)
+    seen_as[data.target.y] = codes
+    votes = boosted.trees.value.take(seen_as, axis=1)
+    return replace(boosted, trees=replace(boosted.trees, value=votes))
+
+
+def seeds_from(seed: int, count: int) -> Array:
+    """A seed for each member. More members extend fewer."""
+    return np.random.SeedSequence((seed, 1)).generate_state(count, np.uint64)
+
+
+def _boost(data: Encoded, y: Array, rules: Rules, seeds: Array) -> TreeCommittee:
+    columns, weights = sorted_columns(data), data.weights[None] / data.weights.sum()
+    work = Work.of(y, max(data.target.n_classes, 1), data.n_features)
+    (errors, says), parts, done = np.empty((2, len(seeds))), [], 0
+    while done < len(seeds) and (done == 0 or 0 < says[done - 1] < np.inf):
+        batch = slice(done, done + _batch_size(data, rules))
+        nodes, sizes = _room(data, rules, len(seeds[batch]))
+        made = grow_trees(
+            columns, work, rules, weights, seeds[batch], nodes, sizes, errors[batch], says[batch]
+        )
         done += made
         # A round at chance is dropped, unless there is no other.
         useless = says[done - 1] == 0 and done > 1
-        parts.append(_trimmed(nodes, sizes[: made - useless]))
+        parts.append(_trimmed(nodes, sizes[: made - int(useless)]))
     trees = _joined(parts)
     errors, says = errors[: len(trees.roots)], says[: len(trees.roots)]
     if not 0 < says[-1] < np.inf:
         says[-1] = 1.0 + says[:-1].sum()  # It decides alone.
-    if not regression:
-        seen_as = np.full(data.target.n_classes, data.target.n_classes - 1)
-        seen_as[data.target.y] = codes
-        trees = replace(trees, value=trees.value.take(seen_as, axis=1))
     return TreeCommittee(trees, says, errors, boosted=True)
 
 

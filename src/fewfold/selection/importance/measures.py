@@ -58,7 +58,7 @@ class Measure(ABC):
     def _grow(self, data: Encoded, seed: int, parts: int = 1) -> _Grown:
         """The ensemble, or for one of several `parts` its share of the bagged trees."""
         if isinstance(self.ensemble, AdaBoost):
-            boosted = self.ensemble.boost(data)
+            boosted = self.ensemble.boost(data, seed)
             every_row = np.ones((len(boosted.weights), len(data.y)), np.uint8)
             return _Grown(boosted.trees, boosted.weights, every_row)
         members = -(-self.ensemble.members // parts)
