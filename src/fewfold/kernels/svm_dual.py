@@ -101,12 +101,24 @@ def _seed(
         fitted[i] = 0.0
     for i in range(n):
         if abs(excess) > 1e-13 * cost and coef[i] * excess > 0.0:
-            cut = coef[i] if abs(coef[i]) <= abs(excess) * (1.0 + 1e-12) else excess
-            coef[i] -= cut
+            cut = coef[i] if abs(coef[i]) <= abs(excess) else excess
+            coef[i] = _snapped(coef[i] - cut, coef[i], cost * lower[i], cost * upper[i])
             excess -= cut
         if coef[i] != 0.0:
             for t in range(n):
                 fitted[t] += coef[i] * gram[i, t]
+
+
+@finite_kernel
+def _snapped(value: float, before: float, low: float, high: float) -> float:
+    """A variable that a step left within rounding error of a bound is at that bound.
+
+    Were it taken for free, it would fix the intercept where a whole range is optimal.
+    """
+    slack = 1e-11 * max(abs(value), abs(before))
+    if value >= high - slack:
+        return high
+    return low if value <= low + slack else 0.0 if abs(value) <= slack else value
 
 
 @finite_kernel
@@ -135,7 +147,7 @@ def _solve(
     target, lower, upper, cost, eps = problem
     diagonal, rise, fall, gain = work[0], work[1], work[2], work[3]
     n = len(coef)
-    stale, newton_at, steps = True, 4, 0
+    stale, newton_at, steps = True, 12, 0
     while True:
         if stale:
             for t in range(n):
@@ -151,7 +163,8 @@ def _solve(
         if top - bottom < tol or steps >= max_steps:
             return _intercept(rise, fall, coef, fitted, top, bottom), top - bottom < tol
         steps += 1
-        if steps >= newton_at:
+        # Close to the tolerance, a few more pairwise steps are usually cheaper than Newton's.
+        if steps >= newton_at + (80 if top - bottom < 5.0 * tol else 0):
             size = _newton(gram, problem, coef, fitted, work, factor, free)
             # Pairwise steps get about as much time as the Newton step took.
             newton_at = steps + 6 + size // 4 + size**3 // (40 * n)
@@ -175,8 +188,8 @@ def _solve(
         room_i, room_j = ceiling - coef[i], coef[j] - floor
         curve = max(diagonal[i] + diagonal[j] - 2.0 * gram[i, j], 1e-12)
         step = min((top - (fall[j] - fitted[j])) / curve, room_i, room_j)
-        coef[i] = ceiling if step >= room_i * (1.0 - 1e-12) else coef[i] + step
-        coef[j] = floor if step >= room_j * (1.0 - 1e-12) else coef[j] - step
+        coef[i] = _snapped(coef[i] + step, coef[i], cost * lower[i], cost * upper[i])
+        coef[j] = _snapped(coef[j] - step, coef[j], cost * lower[j], cost * upper[j])
         rise[i], fall[i] = _slopes(coef[i], target[i], cost * lower[i], cost * upper[i], eps)
         rise[j], fall[j] = _slopes(coef[j], target[j], cost * lower[j], cost * upper[j], eps)
         for t in range(n):
@@ -248,6 +261,7 @@ def _newton(
             free[a], slope[a] = free[a + 1], slope[a + 1]
         _delete(factor, left, blocked, move, ones)
     for i in range(n):
+        coef[i] = _snapped(coef[i], before[i], cost * lower[i], cost * upper[i])
         change = coef[i] - before[i]
         if change != 0.0:
             for t in range(n):

@@ -59,7 +59,7 @@ class Learner(ABC):
         if len(target.present) > 1:
             scores = self._sweep(data.compact(), held_out, seed)
         else:
-            scores = np.ones((len(self.grid(False)), len(held_out), 1))
+            scores = np.ones((len(self.grid(False)), held_out.shape[0], 1))
         return _widen(scores, target.present, target.n_classes, self._absent_score)
 
     @abstractmethod

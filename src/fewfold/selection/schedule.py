@@ -8,9 +8,8 @@ _SINGLE_STEPS_FROM = 20
 
 
 def check_step(step: object) -> None:
-    if not (
-        isinstance(step, Real) and (0 < float(step) < 1 or (float(step) >= 1 and step % 1 == 0))
-    ):
+    value = float(step) if isinstance(step, Real) else 0.0
+    if not (0 < value < 1 or (value >= 1 and value.is_integer())):
         raise InputError(f"step must be a whole number from 1, or a share below 1; got {step!r}.")
 
 

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewfold.arrays import Floats
+from fewfold.arrays import Floats, Ints
 from fewfold.data.encoded import Encoded
+from fewfold.kernels.elimination import DROPPED, KEPT, find_dropped, weigh_features
 from fewfold.learners.linear import LinearFit, duel_votes
 from fewfold.learners.svm.machines import (
     LinearMachines,
     is_tall,
-    linear_fit,
     linear_machines,
     loss_name,
+    snapshot,
 )
 from fewfold.learners.svm.problems import COSTS, TUBE, pose
 from fewfold.resampling import Split
@@ -58,9 +59,10 @@ class SvmRfe(Selector):
         for at, (now, then) in enumerate(zip(sizes, [*sizes[1:], 0], strict=True)):
             scores[at], cost = tuner.tune()
             chosen[at], score = cost, scores[at, cost]
+            weights = np.ascontiguousarray(machines.weights(cost))
             if now == size or (size is None and not score < best):
-                best, fit = score, linear_fit(machines, cost)
-            pool.drop_weakest(machines, cost, now - then)
+                best, fit = score, snapshot(machines, cost, weights)
+            pool.drop_weakest(machines, weights, now - then)
         assert fit is not None
         path = Path(
             pool.ranking,
@@ -69,7 +71,7 @@ class SvmRfe(Selector):
             params={"cost": np.array(self.costs)[chosen], "cost_scores": scores},
             settings={"loss": loss_name(squared, problems.regression), "step": self.step},
         )
-        return path, fit
+        return path, fit()
 
 
 class _Tuner:
@@ -123,21 +125,20 @@ class _Pool:
         self.ranking = np.empty(data.n_features, np.int64)
         # Added to the importances: it shields the kept features, and hides the dropped ones.
         self._shield = np.zeros(data.n_features)
-        self._shield[search.keep] = 1e300
         # A constant feature goes before one whose weight merely happens to be zero.
-        self._shield[data.per_feature(np.ptp(data.X, axis=0)) == 0] -= 1.0
+        self._shield[data.per_feature(np.ptp(data.X, axis=0)) == 0] = -1.0
+        self._shield[search.keep] = KEPT
+        self._importance = np.empty(data.n_features)
+        self._places = np.empty(len(data.owner), np.int64)
 
-    def drop_weakest(self, machines: LinearMachines, cost: int, count: int) -> None:
-        owners = self._data.owner[machines.survivors.columns]
-        squares = np.square(machines.weights(cost)).sum(axis=0)
-        importance = np.bincount(owners, squares, len(self._shield)) + self._shield
-        if count == 1:
-            # Searching from the end lets the earlier feature survive a tie.
-            weakest = len(importance) - 1 - importance[::-1].argmin(0, keepdims=True)
-        else:
-            weakest = np.argsort(-importance, kind="stable")[-count:]
+    def drop_weakest(self, machines: LinearMachines, weights: Floats, count: int) -> None:
+        where = machines.survivors.columns, self._data.owner, self._shield
+        weakest: int | Ints = weigh_features(weights, *where, self._importance)
+        if count > 1:
+            alive = np.flatnonzero(self._shield < DROPPED)
+            weakest = alive[np.argsort(-self._importance[alive], kind="stable")[-count:]]
         self._left -= count
         self.ranking[self._left : self._left + count] = weakest
-        self._shield[weakest] = np.inf
+        self._shield[weakest] = DROPPED
         if self._left:
-            machines.drop(np.flatnonzero(self._shield[owners] == np.inf))
+            machines.drop(self._places[: find_dropped(*where, self._places)])

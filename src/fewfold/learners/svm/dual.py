@@ -12,6 +12,11 @@ from fewfold.learners.svm.problems import Problems
 _ROWS_FOR_ONE_CALL = 300
 
 
+def step_cap(rows: int) -> int:
+    """The most steps that one machine may take in one `solve`."""
+    return 20_000 + 400 * rows
+
+
 class DualMachines:
     """A machine for every problem and cost, each keeping its solution for the next `solve`.
 
@@ -23,7 +28,7 @@ class DualMachines:
         self.costs = np.array(costs, float)
         self.coef, self.fitted = np.zeros((2, len(problems), len(costs), len(gram)))
         self.bias = np.zeros((len(problems), len(costs)))
-        self.max_steps = 20_000 + 400 * len(gram)
+        self.max_steps = step_cap(len(gram))
         weights, signs = problems.weights, problems.targets
         lower = -weights if problems.regression else weights * np.minimum(signs, 0.0)
         upper = weights if problems.regression else weights * np.maximum(signs, 0.0)

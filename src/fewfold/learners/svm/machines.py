@@ -1,13 +1,13 @@
 """Linear machines whose columns can be dropped, and the rule that picks their loss."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg.blas import dgemm
 
 from fewfold.arrays import Floats, Ints
-from fewfold.learners.linear import LinearFit
+from fewfold.kernels.elimination import subtract_columns
+from fewfold.learners.linear import LinearFit, Link
 from fewfold.learners.svm.dual import DualMachines
 from fewfold.learners.svm.primal import PrimalMachines
 from fewfold.learners.svm.problems import Problems
@@ -15,6 +15,7 @@ from fewfold.learners.svm.survivors import Survivors
 
 _TALL_ROWS = 1_000
 _MOST_GRAM_ROWS = 5_000
+_BLAS_SPEEDUP = 6
 
 
 class LinearMachines(Protocol):
@@ -55,12 +56,15 @@ def linear_machines(
     return (PrimalMachines if squared else LinearDual)(X, problems, costs, tol)
 
 
-def linear_fit(machines: LinearMachines, cost: int) -> LinearFit:
-    """The model on all rows, over the surviving columns in their original order."""
-    posed = machines.problems
-    weights = machines.weights(cost)[:, np.argsort(machines.survivors.columns)] * posed.unit
+def snapshot(machines: LinearMachines, cost: int, weights: Floats) -> Callable[[], LinearFit]:
+    """The model on all rows, over the surviving columns in their original order.
+
+    Most snapshots are soon replaced by a better one, so the sorting waits until it is called.
+    """
+    posed, columns, weights = machines.problems, machines.survivors.columns.copy(), weights.copy()
     intercepts = machines.bias[: posed.pairs, cost] * posed.unit + posed.origin
-    return LinearFit(weights, intercepts, "identity" if posed.regression else "duels")
+    link: Link = "identity" if posed.regression else "duels"
+    return lambda: LinearFit(weights[:, np.argsort(columns)] * posed.unit, intercepts, link)
 
 
 class LinearDual(DualMachines):
@@ -72,17 +76,26 @@ class LinearDual(DualMachines):
         self._fresh_trace = self.gram.trace()
         self._all_coef = self.coef.reshape(-1, len(X))
         self._all_fitted = self.fitted.reshape(-1, len(X))
+        self._weighed, self._weights = b"", np.zeros((problems.pairs, X.shape[1]))
 
     def weights(self, cost: int) -> Floats:
-        return self.coef[: self.problems.pairs, cost] @ self.survivors.matrix.T
+        # Dropping one of thousands of columns seldom moves the solution by the tolerance.
+        coef = self.coef[: self.problems.pairs, cost]
+        if coef.tobytes() != self._weighed:
+            self._weighed, self._weights = coef.tobytes(), coef @ self.survivors.matrix.T
+        return self._weights
 
     def drop(self, places: Ints) -> None:
-        gone = self.survivors.matrix[places].T
-        self.survivors.drop(places)
-        dgemm(-1.0, gone, gone, 1.0, self.gram.T, trans_b=True, overwrite_c=True)
-        dgemm(-1.0, gone, (self._all_coef @ gone).T, 1.0, self._all_fitted.T, overwrite_c=True)
-        # Subtraction leaves rounding errors the size of what was there before.
-        if self.gram.trace() < self._fresh_trace / 8:
-            np.matmul(self.survivors.matrix.T, self.survivors.matrix, out=self.gram)
+        survivors, trace = self.survivors, 0.0
+        if len(places) * _BLAS_SPEEDUP < len(survivors.columns):
+            state = self.gram, self._all_coef, self._all_fitted
+            trace = subtract_columns(survivors.matrix, places, *state)
+        gaps, fillers = survivors.drop(places)
+        self._weights[:, gaps] = self._weights[:, fillers]
+        self._weights = self._weights[:, : len(survivors.columns)]
+        # Subtraction leaves rounding errors the size of what was there before, so start afresh
+        # now and then; and always where that is quicker than subtracting.
+        if trace <= self._fresh_trace / 8:
+            np.matmul(survivors.matrix.T, survivors.matrix, out=self.gram)
             np.matmul(self._all_coef, self.gram, out=self._all_fitted)
             self._fresh_trace = self.gram.trace()
