@@ -9,23 +9,60 @@ from typing import TYPE_CHECKING, Any
 from fewfold.version import __version__
 
 if TYPE_CHECKING:
-    from fewfold.api.loading import load
-    from fewfold.api.result import Study
-    from fewfold.api.studying import study
-    from fewfold.errors import InputError
-    from fewfold.estimators.svm_rfe import SVMRFE, SVRRFE
+    from fewfold.api.assessing import assess as assess
+    from fewfold.api.diagnosing import bayes_bounds as bayes_bounds
+    from fewfold.api.diagnosing import bayes_floor as bayes_floor
+    from fewfold.api.diagnosing import bias_variance as bias_variance
+    from fewfold.api.diagnosing import distance_concentration as distance_concentration
+    from fewfold.api.diagnosing import learning_curve as learning_curve
+    from fewfold.api.diagnosing import sample_bound as sample_bound
+    from fewfold.api.loading import load as load
+    from fewfold.api.result import Study as Study
+    from fewfold.api.studying import study as study
+    from fewfold.assessment.estimate import Estimate as Estimate
+    from fewfold.errors import InputError as InputError
+    from fewfold.estimators.ensembles import AdaBoostClassifier as AdaBoostClassifier
+    from fewfold.estimators.ensembles import AdaBoostRegressor as AdaBoostRegressor
+    from fewfold.estimators.ensembles import ForestClassifier as ForestClassifier
+    from fewfold.estimators.ensembles import ForestRegressor as ForestRegressor
+    from fewfold.estimators.filters import FilterSelector as FilterSelector
+    from fewfold.estimators.importance import ImportanceSelector as ImportanceSelector
+    from fewfold.estimators.penalised import LassoSelector as LassoSelector
+    from fewfold.estimators.penalised import StabilitySelector as StabilitySelector
+    from fewfold.estimators.searches import BackwardSearch as BackwardSearch
+    from fewfold.estimators.searches import ForwardSearch as ForwardSearch
+    from fewfold.estimators.svm_rfe import SVMRFE as SVMRFE
+    from fewfold.estimators.svm_rfe import SVRRFE as SVRRFE
 
 # Imported on first use, so that `fewfold --help` loads neither numba nor scikit-learn.
 _HOMES = {
+    "AdaBoostClassifier": "estimators.ensembles",
+    "AdaBoostRegressor": "estimators.ensembles",
+    "BackwardSearch": "estimators.searches",
+    "Estimate": "assessment.estimate",
+    "FilterSelector": "estimators.filters",
+    "ForestClassifier": "estimators.ensembles",
+    "ForestRegressor": "estimators.ensembles",
+    "ForwardSearch": "estimators.searches",
+    "ImportanceSelector": "estimators.importance",
     "InputError": "errors",
+    "LassoSelector": "estimators.penalised",
     "SVMRFE": "estimators.svm_rfe",
     "SVRRFE": "estimators.svm_rfe",
+    "StabilitySelector": "estimators.penalised",
     "Study": "api.result",
+    "assess": "api.assessing",
+    "bayes_bounds": "api.diagnosing",
+    "bayes_floor": "api.diagnosing",
+    "bias_variance": "api.diagnosing",
+    "distance_concentration": "api.diagnosing",
+    "learning_curve": "api.diagnosing",
     "load": "api.loading",
+    "sample_bound": "api.diagnosing",
     "study": "api.studying",
 }
 
-__all__ = ["SVMRFE", "SVRRFE", "InputError", "Study", "__version__", "load", "study"]
+__all__ = ["__version__", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,7 @@
 """Splits of a target's rows. Each kind respects units, and time where it can."""
 
 import hashlib
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,7 @@ def folds(target: Target, count: int, seed: int) -> list[Split]:
 
 def repeated_folds(target: Target, count: int, repeats: int, seed: int) -> list[Split]:
     """Several rounds of `folds`. Time allows only one."""
-    rounds = range(repeats if target.time is None else 1)
+    rounds = range(repeats if target.time is None else min(repeats, 1))
     return [split for r in rounds for split in folds(target, count, derive_seed(seed, r))]
 
 
@@ -53,6 +54,31 @@ def bootstrap(target: Target, seed: int) -> Split:
     draws = np.random.default_rng(seed).integers(len(names), size=len(names))
     copies = np.bincount(draws, minlength=len(names))[units]
     return Split(np.repeat(np.arange(len(target)), copies), np.flatnonzero(copies == 0))
+
+
+def bootstraps(target: Target, count: int, seed: int) -> list[Split]:
+    """`count` bootstrap samples, less any that happens to leave nothing out."""
+    splits = (bootstrap(target, derive_seed(seed, number)) for number in range(count))
+    return [split for split in splits if len(split.test)]
+
+
+def permuted(target: Target, seed: int) -> Target:
+    """The target with its tie to the features broken, and its structure within units kept.
+
+    Where a unit has one value throughout, units swap values. Otherwise units of equal size swap
+    all their values, which are shuffled within each. It takes no notice of time.
+    """
+    rng = np.random.default_rng(seed)
+    _, first, units, sizes = np.unique(
+        target.units, return_index=True, return_inverse=True, return_counts=True
+    )
+    if np.array_equal(target.y[first][units], target.y):
+        return replace(target, y=rng.permutation(target.y[first])[units])
+    receivers = np.lexsort((units, sizes[units]))
+    givers = np.lexsort((rng.random(len(units)), rng.permutation(len(sizes))[units], sizes[units]))
+    y = np.empty_like(target.y)
+    y[receivers] = target.y[givers]
+    return replace(target, y=y)
 
 
 def _deal(target: Target, seed: int) -> Ints:

@@ -17,4 +17,10 @@ SEARCHING = (
     Flag("effort", str, "LEVEL", "quick, standard (the default) or thorough."),
 )
 
-ASSESSING = (Flag("repeats", int, "N", "Rounds of the outer cross-validation."),)
+ASSESSING = (
+    Flag("assess", str, "METHOD", "cv (the default), 632, 632plus, or none to fit only."),
+    Flag("repeats", int, "N", "Rounds of the outer cross-validation."),
+    Flag("replicates", int, "N", "Bootstrap samples. Default: 200."),
+    Flag("test", str, "FILE", "A separate table, scored once after everything is chosen."),
+    Flag("permutations", int, "N", "Test the whole search against up to N permuted targets."),
+)

@@ -54,6 +54,12 @@ class Target:
         """The classes that have a row."""
         return np.flatnonzero(self.counts)
 
+    @cached_property
+    def unit_counts(self) -> Ints:
+        """Units that have a row in each class."""
+        pairs = np.unique(self.units * self.n_classes + self.y)
+        return np.bincount(pairs % self.n_classes, minlength=self.n_classes)
+
     @property
     def lacks_a_class(self) -> bool:
         return not self.regression and len(self.present) < self.n_classes

@@ -34,6 +34,8 @@ class FinalJob:
             if choice is not None and contender.role == "selection":
                 name = contender.name if contender.selector.wraps else contender.selector.name
                 paths[name] = procedure.training.path(contender)
+        selected = contenders[winner.contender].role == "selection"
+        leader = winner if selected else _role_choices(procedure).get("selection")
         return Final(
             Delivered(model, schema, task.classes, task.id_name),
             winner.contender,
@@ -41,6 +43,8 @@ class FinalJob:
             model.predict(task.table.values, task.rows),
             tuple(None if c is None else len(procedure.model(c).features) for c in choices),
             paths,
+            None if leader is None else leader.contender,
+            np.empty(0, np.int64) if leader is None else procedure.model(leader).features,
         )
 
 

@@ -38,13 +38,15 @@ def make_header(source: Any, setting: Setting, options: Options, plan: Mapping[s
         seed=options.seed,
         plan={**plan, "inner_folds": specification.inner_folds},
         versions={"fewfold": __version__, "python": platform.python_version(), **libraries},
-        notices=task.notices + (setting.test.notices if setting.test else ()),
+        notices=task.notices
+        + specification.scale.notices
+        + (setting.test.notices if setting.test else ()),
     )
 
 
 def _plain(value: Any) -> Any:
     """An option as JSON: a path as text, and a table or an estimator as its kind."""
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | list):
         return [_plain(item) for item in value]
     if isinstance(value, np.generic):
         return value.item()

@@ -1,40 +1,134 @@
 """Which jobs a study runs."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
+
+from fewfold.assessment.permutation import verdict
 from fewfold.data.task import Task
 from fewfold.engine.diagnosing import diagnostic_jobs
+from fewfold.engine.feasibility import check_assessment
 from fewfold.engine.fitting import FinalJob, ResampleJob
 from fewfold.engine.job import Job, Setting
+from fewfold.engine.probing import HalfJob, NaiveJob, PermutationJob, ProfileJob, TestJob
+from fewfold.errors import InputError
 from fewfold.ledger.records import Ledger, job_key
+from fewfold.metrics import find_metric
 from fewfold.options import Options
-from fewfold.resampling import derive_seed, repeated_folds
+from fewfold.procedure.scale import scale_for
+from fewfold.resampling import Split, bootstraps, derive_seed, repeated_folds
+
+_FIRST_PERMUTATIONS = 20
+_MOST_PROFILED = 200
 
 
 @dataclass(frozen=True)
 class Plan:
-    """How much resampling a study does."""
+    """How much resampling a study does. `assess` names the headline's method."""
 
+    assess: str
+    effort: str
     folds: int
     repeats: int
-    effort: str
+    replicates: int
+    half_samples: int
+    permutations: int
 
     def described(self) -> dict[str, Any]:
         return asdict(self)
 
+    def expected_jobs(self) -> dict[str, int]:
+        """The most jobs of each kind that grow with the plan. A "half" runs only one selector."""
+        counts = {
+            "final": 1,
+            "outer": self.folds * self.repeats,
+            "bootstrap": self.replicates,
+            "half": self.half_samples,
+            "permutation": self.permutations + 1 if self.permutations else 0,
+        }
+        return {kind: count for kind, count in counts.items() if count}
+
 
 def make_plan(task: Task, options: Options) -> Plan:
-    repeats = {"quick": 1, "standard": 3, "thorough": 5}[options.searching.effort]
-    return Plan(10, options.assessing.repeats or repeats, options.searching.effort)
+    """Refuses an assessment that does not fit the task."""
+    asked, effort, target = options.assessing, options.searching.effort, task.target
+    check_assessment(target, task.classes, find_metric(options.searching.metric, target), asked)
+    scale = scale_for(task, effort)
+    both = effort == "thorough" and asked.assess != "none"
+    resampled = target.time is None and (asked.assess in ("632", "632plus") or both)
+    repeats = 1 if target.time is not None else asked.repeats or scale.outer_repeats
+    plan = Plan(
+        asked.assess,
+        effort,
+        min(scale.outer_folds, len(np.unique(target.units))),
+        repeats if asked.assess == "cv" or both else 0,
+        asked.replicates if resampled else 0,
+        0 if asked.assess == "none" else scale.half_samples,
+        asked.permutations,
+    )
+    if plan.repeats and not outer_splits(plan, task, options.seed):
+        raise InputError(
+            "no rows can be tested on a model of earlier ones. --time needs several distinct "
+            "times and, with --group, groups that begin after others have."
+        )
+    return plan
+
+
+def outer_splits(plan: Plan, task: Task, seed: int) -> list[Split]:
+    return repeated_folds(task.target, plan.folds, plan.repeats, derive_seed(seed, "outer"))
 
 
 def next_jobs(plan: Plan, setting: Setting, ledger: Ledger) -> list[Job]:
     """The jobs that can run now, given what the ledger holds. None are left when it is complete."""
-    seed = derive_seed(setting.seed, "outer")
-    splits = repeated_folds(setting.task.target, plan.folds, plan.repeats, seed)
-    jobs: list[Job] = [FinalJob()]
-    jobs += [ResampleJob(job_key("outer", n), split, True, True) for n, split in enumerate(splits)]
-    if all(job.key in ledger.shards for job in jobs):
-        jobs = diagnostic_jobs(setting, ledger, plan.effort)
-    return [job for job in jobs if job.key not in ledger.shards]
+    for stage in (_fits, _probes, _descriptions):
+        if jobs := [job for job in stage(plan, setting, ledger) if job.key not in ledger.shards]:
+            return jobs
+    return []
+
+
+def _fits(plan: Plan, setting: Setting, ledger: Ledger) -> Iterator[Job]:
+    """The whole procedure: on all rows, and on each resample."""
+    yield FinalJob()
+    for number, split in enumerate(outer_splits(plan, setting.task, setting.seed)):
+        yield ResampleJob(job_key("outer", number), split, contenders=True, curves=True)
+    seed, alone = derive_seed(setting.seed, "bootstrap"), plan.repeats == 0
+    for number, split in enumerate(bootstraps(setting.task.target, plan.replicates, seed)):
+        yield ResampleJob(job_key("bootstrap", number), split, contenders=alone, curves=alone)
+
+
+def _probes(plan: Plan, setting: Setting, ledger: Ledger) -> Iterator[Job]:
+    final = ledger.final
+    if final.leader is not None:
+        if plan.repeats:
+            splits = outer_splits(plan, setting.task, setting.seed)[: plan.folds]
+            yield NaiveJob(final.leader, final.leader_features, tuple(splits))
+        for number in range(plan.half_samples):
+            yield HalfJob(job_key("half", number), final.leader, len(final.leader_features))
+    if setting.test is not None:
+        yield TestJob(final.delivered.model)
+    yield from _permutations(plan, ledger)
+
+
+def _permutations(plan: Plan, ledger: Ledger) -> Iterator[Job]:
+    """Rounds that double, until the verdict is in."""
+    count = _FIRST_PERMUTATIONS
+    while plan.permutations:
+        keys = [job_key("permutation", n) for n in range(min(count, plan.permutations) + 1)]
+        if any(key not in ledger.shards for key in keys):
+            yield from (PermutationJob(key, real=key == keys[0]) for key in keys)
+            return
+        if verdict([ledger.shards[key].record for key in keys], plan.permutations):
+            return
+        count *= 2
+
+
+def _descriptions(plan: Plan, setting: Setting, ledger: Ledger) -> Iterator[Job]:
+    final = ledger.final
+    leading = final.leader_features if final.leader is not None else final.delivered.model.features
+    if len(leading) and (final.leader is not None or len(leading) <= _MOST_PROFILED):
+        chosen = leading[:_MOST_PROFILED]
+        others = np.setdiff1d(np.concatenate([leading, *ledger.records("half")]), leading)
+        yield ProfileJob(chosen, others[: 10 * _MOST_PROFILED])
+    yield from diagnostic_jobs(setting, ledger, plan.effort)

@@ -37,6 +37,7 @@ class Header:
     facts: the table's size and classes, under the keys of result.json.
     options: those that differ from their defaults, as JSON values.
     plan: the numbers of folds, repeats and replicates that were used.
+    fingerprint: digests of the data, the options and the method, which say whether to resume.
     """
 
     source: str | None
@@ -55,6 +56,7 @@ class Header:
     plan: Mapping[str, Any]
     versions: Mapping[str, str]
     notices: tuple[Notice, ...]
+    fingerprint: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def metric(self) -> Metric:
@@ -98,6 +100,8 @@ class Final:
     """The procedure, run on all rows.
 
     sizes: each contender's chosen number of features; None where it failed.
+    leader, leader_features: the best selecting contender and its choice. That is the delivered
+        model unless a reference won; None and empty where there is no such contender.
     paths: by selector, or by "selector + learner" for a selector that wraps.
     """
 
@@ -107,6 +111,44 @@ class Final:
     apparent: Predictions
     sizes: tuple[int | None, ...]
     paths: Mapping[str, Path]
+    leader: int | None
+    leader_features: Ints
+
+
+@storable("predicted")
+@dataclass(frozen=True)
+class Predicted:
+    """Predictions for the rows of several splits."""
+
+    rows: tuple[Ints, ...]
+    predictions: tuple[Predictions, ...]
+
+
+@storable("tested")
+@dataclass(frozen=True)
+class Tested:
+    """The delivered model's predictions for the separate test table, with its truth."""
+
+    target: Target
+    ids: Array
+    predictions: Predictions
+
+
+@storable("profile")
+@dataclass(frozen=True)
+class Profile:
+    """How the leading features relate to the target and to each other, on all rows.
+
+    features: the chosen ones, then any other that a half-sample chose.
+    directions: for each, the class in which it is highest or, for regression, the sign of its
+        correlation with the target; NaN for a categorical feature.
+    correlations: (chosen features, features); the strongest between any two of their columns.
+    """
+
+    features: Ints
+    directions: Floats
+    correlations: Floats
+    notices: tuple[Notice, ...] = ()
 
 
 @storable("shard")
@@ -121,7 +163,12 @@ class Shard:
 
 @dataclass(frozen=True)
 class Ledger:
-    """shards: by job key, which is "kind" or "kind-0007"."""
+    """shards: by job key, which is "kind" or "kind-0007".
+
+    final: `Final`. outer, bootstrap: `Resample`. half: the features chosen on a half-sample.
+    permutation: the search's least inner loss, number 0 being on the real target.
+    naive: `Predicted`, with the features chosen beforehand. test: `Tested`. profile: `Profile`.
+    """
 
     header: Header
     shards: dict[str, Shard] = field(default_factory=dict)

@@ -48,6 +48,8 @@ class Metric:
     balanced: whether classes count equally, so that models are fitted with class weights.
     tuned: whether the best decision threshold depends on the data, and so is tuned.
     degree: 2 where tallies count pairs of rows, each pair from both ends.
+    evidence: for a metric that behaves like a share, the most coin flips that it can be worth,
+        from the class sizes with the positive class first. None for a loss without such a bound.
     """
 
     name: str
@@ -61,6 +63,7 @@ class Metric:
     tuned: bool = False
     two_classes_only: bool = False
     degree: int = 1
+    evidence: Callable[[Floats], float] | None = None
 
     @property
     def sign(self) -> float:
@@ -85,3 +88,13 @@ def with_count(per_row: Array) -> Floats:
 
 def mean_of(sums: Floats) -> Floats:
     return sums[..., 0] / sums[..., 1]
+
+
+def all_rows(sizes: Floats) -> float:
+    return float(sizes.sum())
+
+
+def balanced_rows(sizes: Floats) -> float:
+    """What a mean over classes is worth: the smallest classes decide."""
+    seen = sizes[sizes > 0]
+    return float(len(seen) ** 2 / (1 / seen).sum())

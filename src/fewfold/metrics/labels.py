@@ -1,12 +1,13 @@
 """Metrics of predicted classes."""
 
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 
 from fewfold.arrays import Floats
 from fewfold.data.target import Target
-from fewfold.metrics.base import Metric, Predictions, mean_of, with_count
+from fewfold.metrics.base import Metric, Predictions, all_rows, balanced_rows, mean_of, with_count
 
 
 def _hits(target: Target, predictions: Predictions) -> Floats:
@@ -65,16 +66,23 @@ def _mean_ratio(above: Floats, below: Floats) -> Floats:
     return mean
 
 
-_metric = partial(Metric, kind="classification", tally=_by_class)
+_metric = partial(Metric, kind="classification", tally=_by_class, evidence=balanced_rows)
+_of_one_class = partial(_metric, two_classes_only=True, evidence=itemgetter(0))
 
-ACCURACY = _metric("accuracy", tally=_hits, total=mean_of)
-ERROR = _metric("error", tally=_misses, total=mean_of, greater_is_better=False)
+ACCURACY = _metric("accuracy", tally=_hits, total=mean_of, evidence=all_rows)
+ERROR = _metric("error", tally=_misses, total=mean_of, greater_is_better=False, evidence=all_rows)
 BALANCED_ACCURACY = _metric("balanced_accuracy", total=_mean_recall, balanced=True)
-F1 = _metric("f1", total=_f1, tuned=True, two_classes_only=True)
 F1_MACRO = _metric("f1_macro", total=_mean_f1, balanced=True, tuned=True)
 MATTHEWS = _metric("matthews_corrcoef", total=_matthews, bounds=(-1.0, 1.0), tuned=True)
-RECALL = _metric("recall", total=partial(_recall, of=0), balanced=True, two_classes_only=True)
-SPECIFICITY = _metric(
-    "specificity", total=partial(_recall, of=1), balanced=True, two_classes_only=True
+F1 = _metric("f1", total=_f1, tuned=True, two_classes_only=True)
+PRECISION = _of_one_class("precision", total=_precision)
+RECALL = _of_one_class("recall", total=partial(_recall, of=0), balanced=True)
+SPECIFICITY = _of_one_class(
+    "specificity", total=partial(_recall, of=1), balanced=True, evidence=itemgetter(1)
 )
-PRECISION = _metric("precision", total=_precision, two_classes_only=True)
+
+
+def recall_of(target: Target, label: int) -> Metric:
+    """The share of one class's rows that are called by it."""
+    place = (label - target.positive) % target.n_classes
+    return _metric("recall", total=partial(_recall, of=place), evidence=itemgetter(place))

@@ -7,7 +7,7 @@ import numpy as np
 from fewfold.arrays import Bools, Floats
 from fewfold.data.target import Target
 from fewfold.kernels.ranks import count_beaten
-from fewfold.metrics.base import Metric, Predictions, mean_of, with_count
+from fewfold.metrics.base import Metric, Predictions, balanced_rows, mean_of, with_count
 
 
 def _log_losses(target: Target, predictions: Predictions) -> Floats:
@@ -56,4 +56,12 @@ _loss = partial(
 
 LOG_LOSS = _loss("log_loss", tally=_log_losses, bounds=(0.0, np.inf))
 BRIER = _loss("brier", tally=_squared_errors, bounds=(0.0, 2.0))
-ROC_AUC = Metric("roc_auc", "classification", _ordered_pairs, _mean_auc, needs="order", degree=2)
+ROC_AUC = Metric(
+    "roc_auc",
+    "classification",
+    _ordered_pairs,
+    _mean_auc,
+    needs="order",
+    degree=2,
+    evidence=balanced_rows,
+)

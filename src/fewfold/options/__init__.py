@@ -1,6 +1,5 @@
 """A study's options, grouped by the layer that obeys them. The defaults live here."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 

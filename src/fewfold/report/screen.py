@@ -1,33 +1,112 @@
 """A study on one screen of plain text."""
 
 import textwrap
+from collections.abc import Iterator
 from typing import Any
 
 from fewfold.errors import counted
 
-_MOST_NAMES = 20
+Json = dict[str, Any]
+Line = tuple[str, str]
+
+_WIDTH, _INDENT = 100, 14
+_MOST_NAMES, _MOST_CLASSES, _MOST_ADVICE = 20, 6, 3
 
 
-def screen(result: dict[str, Any]) -> str:
-    model, references = result["model"], result["references"]
-    names = model["features"]
-    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-    params = ", ".join(f"{name} {value}" for name, value in model["params"].items())
-    lines = [
-        ("Table", f"{counted(result['rows'], 'row')}, {counted(result['features'], 'feature')}"),
-        ("Features", f"{len(names):,}: {', '.join(names[:_MOST_NAMES])}{more}"),
-        ("Model", f"{model['selector']} + {model['learner']} ({params})"),
-        (result["metric"], _estimate(result["estimate"])),
-        ("Baseline", _estimate(references["baseline"])),
-        ("All features", _estimate(references["all_features"])),
-    ]
-    return "\n".join(
-        textwrap.fill(text, 100, initial_indent=f"{label:14}", subsequent_indent=" " * 14)
-        for label, text in lines
+def screen(result: Json) -> str:
+    blocks = (_choice(result), _estimates(result), _cautions(result))
+    texts = ("\n".join(_wrapped(*line) for line in block) for block in blocks)
+    return "\n\n".join(text for text in texts if text)
+
+
+def _wrapped(label: str, text: str) -> str:
+    return textwrap.fill(
+        text,
+        _WIDTH,
+        initial_indent=label.ljust(_INDENT),
+        subsequent_indent=" " * _INDENT,
+        break_on_hyphens=False,
+        break_long_words=False,
     )
 
 
-def _estimate(estimate: dict[str, Any] | None) -> str:
+def _choice(result: Json) -> Iterator[Line]:
+    model, classes = result["model"], result["classes"]
+    size = f"{counted(result['rows'], 'row')}, {counted(result['features'], 'feature')}"
+    yield "Table", size
+    if classes:
+        positive = {result["positive"]: " (positive)"}
+        counts = [f"{name} {count:,}{positive.get(name, '')}" for name, count in classes.items()]
+        yield "Target", f"{result['target']}: {_first(counts, _MOST_CLASSES)}"
+    else:
+        yield "Target", f"{result['target']}, a number"
+    names = model["features"]
+    if not names:
+        yield "Features", "none: no subset did clearly better than using no feature at all"
+        yield "Model", f"always predict the {'majority class' if classes else 'mean'}"
+        return
+    everything = len(names) == result["features"]
+    yield "Features", f"{'all ' * everything}{len(names):,}: {_first(names, _MOST_NAMES)}"
+    chooser = "" if everything else f", on features chosen by {model['selector']}"
+    loss = {k: v for k, v in model["selector_settings"].items() if k == "loss"}
+    yield "Model", f"{model['learner']}{_settings(model['params'])}{chooser}{_settings(loss)}"
+
+
+def _estimates(result: Json) -> Iterator[Line]:
+    headline, references, metric = result["estimate"], result["references"], result["metric"]
+    if headline:
+        yield "Estimate", f"{metric} {_ranged(headline)}, by {headline['method']}"
+        plain = "majority class" if result["classes"] else "mean"
+        baseline = "kept features alone" if result["model"]["kept"] else plain
+        pessimistic = ", out of bag" * (not result["plan"]["repeats"])
+        yield "  Baseline", f"{_ranged(references['baseline'])}: {baseline}{pessimistic}"
+        yield "  Unselected", f"{_ranged(references['all_features'])}: all features{pessimistic}"
+    else:
+        yield "Estimate", "none was made" if result["plan"]["assess"] == "none" else "undefined"
+    if headline and result["model"]["kept"] and result["gains"]["over_baseline"]:
+        yield "  Gain", f"{_ranged(result['gains']['over_baseline'])} over the kept features"
+    if boot := result["bootstrap"]:
+        parts = {"out_of_bag": "out of bag (pessimistic)", "632": ".632", "632plus": ".632+"}
+        shown = [f"{label} {_number(boot[k]['value'])}" for k, label in parts.items() if boot[k]]
+        yield "Bootstrap", f"training (optimistic) {_number(boot['training'])}, {', '.join(shown)}"
+    if result.get("test"):
+        yield "Test", f"{metric} {_ranged(result['test'])}, on the {result['test']['method']}"
+    if result["p_value"] is not None:
+        runs = counted(result["permutations"]["run"], "permutation")
+        yield "Permutation", f"p = {result['p_value']:.2g}, from {runs} of the whole search"
+
+
+def _cautions(result: Json) -> Iterator[Line]:
+    naive = (result["optimistic"] or {}).get("select_then_validate")
+    if naive is not None and result["optimistic"]["gap"] > 0:
+        claim = f"selecting on all rows, then cross-validating, would claim {_number(naive)}"
+        yield "Optimistic", claim
+    if stability := result["stability"]:
+        value = stability["value"]
+        word = "poor" if value < 0.4 else "excellent" if value > 0.75 else "fair"
+        yield "Stability", f"{value:.2f}, {word}: how far {stability['method']} chose alike"
+    for at, advice in enumerate(result.get("advice", [])[:_MOST_ADVICE]):
+        yield "" if at else "Advice", advice["message"]
+
+
+def _first(names: list[str], most: int) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def _settings(settings: Json) -> str:
+    shown = (f"{k} {v:.3g}" if isinstance(v, float) else f"{k} {v}" for k, v in settings.items())
+    return f" ({', '.join(shown).replace('_', ' ')})" if settings else ""
+
+
+def _ranged(estimate: Json | None) -> str:
     if estimate is None:
-        return "not estimated"
-    return "{value:.3g} (95% interval {low:.3g} to {high:.3g})".format(**estimate)
+        return "undefined"
+    value, low, high = (_number(estimate[key]) for key in ("value", "low", "high"))
+    return f"{value} ({estimate['level']:.0%} interval {low} to {high})"
+
+
+def _number(value: float) -> str:
+    if abs(value) >= 100:
+        return f"{value:,.0f}"
+    return f"{value:.3f}" if 0.01 <= abs(value) < 1 or value in (0, 1) else f"{value:#.3g}"

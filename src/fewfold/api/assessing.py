@@ -1,0 +1,124 @@
+"""`fewfold.assess`."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from fewfold.arrays import Array
+from fewfold.assessment.bootstrap import METHODS, blend
+from fewfold.assessment.estimate import BootstrapEstimate, Estimate
+from fewfold.assessment.intervals import estimate
+from fewfold.assessment.trials import Trials
+from fewfold.data.positive import positive_class
+from fewfold.data.target import Target, first_seen_codes
+from fewfold.engine.feasibility import check_assessment
+from fewfold.engine.refitting import Refitter
+from fewfold.errors import InputError, unknown
+from fewfold.metrics import find_metric
+from fewfold.options import Assessing
+from fewfold.resampling import bootstraps, derive_seed, repeated_folds
+
+_FOLDS, _REPEATS = 10, 3
+
+
+def assess(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    method: str = "632plus",
+    metric: str | None = None,
+    groups: Any = None,
+    seed: int = 0,
+    *,
+    time: Any = None,
+    positive: Any = None,
+    repeats: int | None = None,
+    replicates: int = 200,
+    jobs: int = 1,
+) -> Estimate:
+    """Estimate how well a scikit-learn estimator or pipeline, fitted to all of X, will do.
+
+    The estimate is honest only if everything that looked at `y`, selection included, is inside
+    `estimator`, which is cloned and refitted for every resample.
+
+    Parameters
+    ----------
+    method : "632plus", "632", or "cv" for `repeats` (3) rounds of 10 folds.
+    metric : as for `fewfold.study`. The default is "accuracy", or "rmse" for a regressor.
+    groups : rows of one group are never split up.
+    seed : decides the splits, and any `random_state` that the estimator leaves at None.
+    time : train on the past only; it needs `method="cv"`.
+    positive : the positive class, for the metrics that have one.
+    replicates : the number of bootstrap samples.
+    jobs : worker processes.
+
+    Returns
+    -------
+    An `Estimate`. A bootstrap's also has `training` (optimistic), `out_of_bag` (pessimistic),
+    `plain` (.632) and `plus` (.632+).
+    """
+    if method not in (*METHODS, "cv"):
+        raise unknown("method", method, [*METHODS, "cv"])
+    labels = np.asarray(y)
+    target, classes = read_target(estimator, X, labels, groups, time, positive)
+    measure = find_metric(metric or ("rmse" if target.regression else "accuracy"), target)
+    check_assessment(target, classes, measure, Assessing(method, repeats, replicates))
+    refitter = Refitter(estimator, X, labels, target, measure)
+    rounds = 1 if time is not None else repeats or _REPEATS
+    if method == "cv":
+        splits = repeated_folds(target, _FOLDS, rounds, derive_seed(seed, "outer"))
+    else:
+        splits = bootstraps(target, replicates, derive_seed(seed, "bootstrap"))
+    if not splits:
+        raise InputError("no rows can be held out. `time` needs several distinct values.")
+    made = Parallel(jobs)(
+        delayed(refitter.predict)(*split, derive_seed(seed, n)) for n, split in enumerate(splits)
+    )
+    trials = Trials.of(measure, target, zip((split.test for split in splits), made, strict=True))
+    if method == "cv":
+        return estimate(trials, f"cross-validation, {rounds} x {len(splits) // rounds} folds")
+    rows = np.arange(len(target))
+    boot = blend(trials, refitter.predict(rows, rows, derive_seed(seed, "final")))
+    if method == "632" and boot.plain_flatters:
+        message = "the estimator fits its training rows so closely that plain .632 flatters it."
+        warnings.warn(f'{message} Use method="632plus".', stacklevel=2)
+    return BootstrapEstimate(
+        **vars(boot.blends[method]),
+        training=boot.apparent,
+        out_of_bag=boot.out_of_bag.value,
+        plain=boot.blends["632"].value,
+        plus=boot.blends["632plus"].value,
+    )
+
+
+def read_target(
+    estimator: Any, X: Any, y: Array, groups: Any, time: Any, positive: Any
+) -> tuple[Target, tuple[Any, ...]]:
+    import pandas as pd
+    from sklearn.base import is_classifier, is_regressor
+
+    if not (
+        hasattr(estimator, "predict") and (is_classifier(estimator) or is_regressor(estimator))
+    ):
+        raise InputError("the estimator must be a scikit-learn classifier or regressor.")
+    rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    for name, values in {"y": y, "groups": groups, "time": time}.items():
+        if values is not None and (np.shape(values) != (rows,) or np.any(pd.isna(values))):
+            raise InputError(
+                f"{name} must hold one value, not missing, for each of the {rows} rows."
+            )
+    units = np.arange(rows) if groups is None else first_seen_codes(np.asarray(groups))
+    order = (
+        None if time is None else np.unique(np.asarray(time), return_inverse=True)[1].astype(float)
+    )
+    if is_regressor(estimator):
+        return Target(y.astype(float), 0, units, order), ()
+    labels, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    classes = tuple(labels.tolist())
+    if len(classes) < 2:
+        raise InputError(f'y has only one class, "{classes[0]}". It needs at least two.')
+    return Target(
+        codes, len(classes), units, order, positive_class(classes, counts, positive)
+    ), classes

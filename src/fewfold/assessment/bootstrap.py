@@ -1,0 +1,62 @@
+"""The .632 and .632+ estimates (Efron 1983; Efron and Tibshirani 1997)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewfold.assessment.estimate import Estimate
+from fewfold.assessment.intervals import estimate
+from fewfold.assessment.trials import Trials
+from fewfold.data.target import Target
+from fewfold.metrics import Metric, Predictions
+
+METHODS = {"632": ".632 bootstrap", "632plus": ".632+ bootstrap"}
+_OUT_OF_BAG = 0.632
+_MOST_PAIRS = 1_000_000
+_FLATTERING_OVERFIT = 0.5
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """apparent: the score on the training rows, which is optimistic.
+    out_of_bag: the score on left-out rows, which is pessimistic.
+    overfitting: how much of the way from the apparent score to no information that one lies.
+    """
+
+    apparent: float
+    out_of_bag: Estimate
+    no_information: float
+    overfitting: float
+    blends: dict[str, Estimate]
+
+    @property
+    def plain_flatters(self) -> bool:
+        return self.overfitting > _FLATTERING_OVERFIT
+
+
+def blend(out_of_bag: Trials, apparent: Predictions) -> Bootstrap:
+    """Blend pooled out-of-bag trials with the predictions of one fit on all rows."""
+    metric, target = out_of_bag.metric, out_of_bag.target
+    fitted, chance = float(metric.score(target, apparent)), no_information(metric, target, apparent)
+    inside, outside, blind = (-metric.sign * v for v in (fitted, out_of_bag.value, chance))
+    plain = (1 - _OUT_OF_BAG) * inside + _OUT_OF_BAG * outside
+    excess = min(outside, blind) - inside
+    overfitting = excess / (blind - inside) if excess > 0 else 0.0
+    extra = (1 - _OUT_OF_BAG) * _OUT_OF_BAG * overfitting / (1 - (1 - _OUT_OF_BAG) * overfitting)
+    losses = {"632": plain, "632plus": plain + excess * extra}
+    values = {name: float(np.clip(-metric.sign * v, *metric.bounds)) for name, v in losses.items()}
+    blends = {name: estimate(out_of_bag, METHODS[name], value=v) for name, v in values.items()}
+    return Bootstrap(fitted, estimate(out_of_bag, "out-of-bag"), chance, overfitting, blends)
+
+
+def no_information(metric: Metric, target: Target, predictions: Predictions) -> float:
+    """The metric over all pairs of a truth and a prediction; on many rows, a sample of them."""
+    if metric.needs == "order":
+        return 0.5
+    rows = len(target)
+    shuffled = np.random.default_rng(0).permutation(rows)
+    shifts = range(min(rows, max(_MOST_PAIRS // rows, 5)))
+    sums = [
+        metric.tally(target, predictions.take(np.roll(shuffled, s))).sum(axis=0) for s in shifts
+    ]
+    return float(metric.value(np.sum(sums, axis=0)))

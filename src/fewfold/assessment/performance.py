@@ -1,0 +1,70 @@
+"""Discrimination and calibration: the usual measures beside the study's own metric."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit, ndtri
+
+from fewfold.arrays import Ints
+from fewfold.assessment.estimate import LEVEL, Estimate, as_json
+from fewfold.assessment.intervals import estimate
+from fewfold.assessment.trials import Trials
+from fewfold.data.target import Target
+from fewfold.data.task import Label
+from fewfold.metrics import METRICS, Metric, Predictions
+from fewfold.metrics.labels import RECALL, SPECIFICITY, recall_of
+
+Made = Sequence[tuple[Ints, Predictions]]
+
+_FOR_CLASSES = ("accuracy", "balanced_accuracy", "roc_auc", "f1_macro", "brier", "log_loss")
+_FOR_NUMBERS = ("rmse", "mae", "r2")
+
+
+def performance(
+    target: Target, classes: Sequence[Label], made: Made, method: str, factor: float
+) -> dict[str, Any]:
+    """Each measure's estimate by name; "recall" has one for each class."""
+
+    def measured(metric: Metric) -> dict[str, Any] | None:
+        return as_json(estimate(Trials.of(metric, target, made), method, factor))
+
+    names = _FOR_NUMBERS if target.regression else _FOR_CLASSES
+    measures: dict[str, Any] = {name: measured(METRICS[name]) for name in names}
+    if target.n_classes == 2:
+        measures |= {"sensitivity": measured(RECALL), "specificity": measured(SPECIFICITY)}
+    if classes:
+        measures["recall"] = {str(c): measured(recall_of(target, k)) for k, c in enumerate(classes)}
+    return measures | {"calibration_slope": as_json(calibration_slope(target, made, factor))}
+
+
+def calibration_slope(target: Target, made: Made, factor: float) -> Estimate | None:
+    """The slope of the truth on the prediction: below 1, predictions are too extreme.
+
+    For classes it is logistic, on the log-odds, with several classes pooled one against the rest.
+    None where the predictions hardly vary or the classes are perfectly separated.
+    """
+    rows = np.concatenate([held_out for held_out, _ in made])
+    truth, units = target.y[rows], target.units[rows]
+    if target.regression:
+        x, y = np.concatenate([p.values for _, p in made]), truth
+    else:
+        chances = np.concatenate([p.scores for _, p in made if p.scores is not None])
+        shown = [target.positive] if target.n_classes == 2 else list(range(target.n_classes))
+        x = logit(np.clip(chances[:, shown], 1e-6, 1 - 1e-6)).ravel()
+        y, units = (truth[:, None] == shown).ravel() * 1.0, np.repeat(units, len(shown))
+    if x.std() <= 0.1 * (y.std() if target.regression else 1.0):
+        return None
+    design, coef = np.column_stack([np.ones(len(x)), x - x.mean()]), np.zeros(2)
+    for _ in range(30):
+        mean = design @ coef if target.regression else expit(design @ coef)
+        weights = np.ones(len(x)) if target.regression else mean * (1 - mean)
+        inverse = np.linalg.pinv((design.T * weights) @ design)
+        move = inverse @ (design.T @ (y - mean))
+        coef += move
+        if abs(move[1]) < 1e-8 and weights.max() > 1e-4:
+            pulls = np.bincount(units, (design @ inverse[1]) * (y - mean))
+            reach = float(ndtri((1 + LEVEL) / 2) * np.sqrt(factor * (pulls @ pulls)))
+            slope = float(coef[1])
+            return Estimate(slope, slope - reach, slope + reach, LEVEL, "held-out predictions")
+    return None

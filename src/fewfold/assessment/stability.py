@@ -1,0 +1,56 @@
+"""How far the choice of features depends on which rows happened to be collected."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from fewfold.arrays import Floats, Ints
+from fewfold.assessment.estimate import LEVEL, Estimate
+from fewfold.ledger.records import Profile
+
+_LEAST_CORRELATION = 0.5
+_MOST_STAND_INS = 3
+
+
+def selection_rates(subsets: Sequence[Ints], n_features: int) -> Floats:
+    return np.bincount(np.concatenate(subsets), minlength=n_features) / len(subsets)
+
+
+def stability_index(subsets: Sequence[Ints], n_features: int) -> Estimate | None:
+    """The index and interval of Nogueira, Sechidis and Brown (2018): 1 for one subset, 0 by chance.
+
+    None where it is undefined: with under two subsets, or if they hold nothing or everything.
+    """
+    runs, sizes = len(subsets), np.array([len(subset) for subset in subsets])
+    if runs < 2 or not 0 < sizes.mean() < n_features:
+        return None
+    rates = selection_rates(subsets, max(n_features, 1 + max(s.max(initial=0) for s in subsets)))
+    share, shares = sizes.mean() / n_features, sizes / n_features
+    chance = share * (1 - share)
+    value = 1 - runs / (runs - 1) * (rates @ (1 - rates)) / n_features / chance
+    overlap = np.array([rates[subset].sum() for subset in subsets]) / n_features
+    pulls = overlap - shares * share + value / 2 * (2 * shares * share - shares - share + 1)
+    reach = ndtri((1 + LEVEL) / 2) * 2 * np.sqrt(np.var(pulls / chance) / runs)
+    low, high = max(value - reach, -1.0), min(value + reach, 1.0)
+    return Estimate(float(value), float(low), float(high), LEVEL, f"{runs} half-samples")
+
+
+def stand_ins(profile: Profile, place: int, subsets: Sequence[Ints]) -> list[dict[str, Any]]:
+    """Correlated features that half-samples took when they passed over the one at `place`.
+
+    Each has its position as "feature", and as "rate" its share of those half-samples.
+    """
+    without = [subset for subset in subsets if profile.features[place] not in subset]
+    if not without:
+        return []
+    correlations, chosen = profile.correlations[place], len(profile.correlations)
+    rates = np.mean([np.isin(profile.features, subset) for subset in without], axis=0)
+    rates[:chosen] = 0.0
+    near = np.flatnonzero((rates > 0) & (np.abs(correlations) >= _LEAST_CORRELATION))
+    best = near[np.lexsort((-np.abs(correlations[near]), -rates[near]))][:_MOST_STAND_INS]
+    return [
+        {"feature": profile.features[j], "rate": rates[j], "correlation": correlations[j]}
+        for j in best
+    ]

@@ -1,0 +1,73 @@
+"""Held-out predictions over many splits, reduced to what estimates and intervals need."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from fewfold.arrays import Floats, Ints
+from fewfold.data.target import Target
+from fewfold.metrics import Metric, Predictions
+
+_NUDGE = 1e-4
+
+
+@dataclass(frozen=True)
+class Trials:
+    """One trial is one unit, held out in one split. tallies: (trials, the metric's tallies)."""
+
+    metric: Metric
+    target: Target
+    tallies: Floats
+    units: Ints
+    splits: Ints
+
+    @classmethod
+    def of(cls, metric: Metric, target: Target, made: Iterable[tuple[Ints, Predictions]]) -> Self:
+        """From each split's held-out rows and the predictions for them."""
+        tallies, units = [], []
+        for rows, predictions in made:
+            truth = target.take(rows)
+            order = np.argsort(truth.units, kind="stable")
+            names, starts = np.unique(truth.units[order], return_index=True)
+            tallies.append(np.add.reduceat(metric.tally(truth, predictions)[order], starts))
+            units.append(names)
+        splits = np.repeat(np.arange(len(units)), [len(names) for names in units])
+        return cls(metric, target, np.concatenate(tallies), np.concatenate(units), splits)
+
+    @cached_property
+    def value(self) -> float:
+        """The metric with all splits pooled, so that a small split need not hold every class."""
+        return float(self.metric.value(self.tallies.sum(axis=0)))
+
+    @cached_property
+    def tested(self) -> Target:
+        """The rows of the units that were ever held out."""
+        return self.target.take(np.flatnonzero(np.isin(self.target.units, self.units)))
+
+    @cached_property
+    def n_units(self) -> int:
+        return len(np.unique(self.units))
+
+    @cached_property
+    def influence(self) -> Floats:
+        """How far each trial pulls the value: the metric's derivative along its tallies."""
+        total, nudge = self.tallies.sum(axis=0), _NUDGE * self.tallies
+        change = self.metric.value(total + nudge) - self.metric.value(total - nudge)
+        return change * (self.metric.degree / (2 * _NUDGE))
+
+    @property
+    def by_split(self) -> Floats:
+        """Each split's summed tallies."""
+        starts = np.flatnonzero(np.diff(self.splits, prepend=-1))
+        return np.add.reduceat(self.tallies, starts)
+
+    def variance(self, influence: Floats) -> float:
+        """The variance that the value would have for one fixed model, tested once on each unit.
+
+        It counts units, never trials, so more repeats do not shrink it.
+        """
+        repeats = np.bincount(self.units)[self.units]
+        return float(repeats @ influence**2) * self.n_units / max(self.n_units - 1, 1)

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+
+import fewfold
+from fewfold.assessment.bootstrap import blend, no_information
+from fewfold.assessment.trials import Trials
+from fewfold.data.target import Target
+from fewfold.metrics import METRICS, Predictions
+from tests.tables import as_frame, planted
+
+
+def test_one_nearest_neighbour_on_noise():
+    """Hastie, Tibshirani and Friedman, section 7.11: .632 gives 0.316 where the truth is 0.5."""
+    tables = [planted(1000, 3, shift=0, seed=seed) for seed in range(8)]
+    found = [
+        fewfold.assess(KNeighborsClassifier(1), *t, metric="error", replicates=8) for t in tables
+    ]
+    assert all(each.training == 0 and each.value == each.plus for each in found)
+    assert np.mean([each.plain for each in found]) == pytest.approx(0.316, abs=0.01)
+    assert np.mean([each.plus for each in found]) == pytest.approx(0.5, abs=0.02)
+    with pytest.warns(UserWarning, match="flatters"):
+        fewfold.assess(KNeighborsClassifier(1), *planted(50, shift=0), "632", replicates=5)
+
+
+@pytest.mark.parametrize(
+    ("metric", "turn"), [("error", lambda v: v), ("accuracy", lambda v: 1 - v)]
+)
+def test_the_blends_follow_the_formulas(metric, turn):
+    y = np.repeat([0, 1], [60, 40])
+    apparent, out_of_bag = y.copy(), y.copy()
+    apparent[:10], out_of_bag[:30] = 1, 1
+    trials = Trials.of(
+        METRICS[metric], Target.of(y, 2), [(np.arange(100), Predictions(out_of_bag))]
+    )
+    found = blend(trials, Predictions(apparent))
+    chance = 0.6 * 0.5 + 0.4 * 0.5
+    rate = (0.3 - 0.1) / (chance - 0.1)
+    weight = 0.632 / (1 - 0.368 * rate)
+    assert turn(found.no_information) == pytest.approx(chance)
+    assert turn(found.blends["632"].value) == pytest.approx(0.368 * 0.1 + 0.632 * 0.3)
+    assert turn(found.blends["632plus"].value) == pytest.approx((1 - weight) * 0.1 + weight * 0.3)
+
+
+def test_no_information_is_the_loss_over_all_pairs():
+    y, guess = np.random.default_rng(0).standard_normal((2, 30))
+    found = no_information(METRICS["mae"], Target.of(y, 0), Predictions(guess))
+    assert found == pytest.approx(np.abs(y[:, None] - guess).mean())
+
+
+def test_auc_on_noise_stays_in_range_and_near_chance():
+    found = fewfold.assess(
+        LogisticRegression(), *planted(200, 60, shift=0), metric="roc_auc", replicates=25
+    )
+    assert found.training > 0.75
+    assert 0 <= found.low < found.value < found.high <= 1
+    assert found.value == pytest.approx(0.5, abs=0.08)
+
+
+def test_least_squares_lands_near_its_known_error():
+    found = fewfold.assess(LinearRegression(), *planted(400, 20, classes=0), replicates=30)
+    assert found.training < found.value < found.out_of_bag
+    assert found.low < np.sqrt(1 + 21 / (400 - 22)) < found.high
+
+
+def test_a_study_reruns_the_whole_procedure_in_each_replicate():
+    frame = as_frame(*planted(60, 400, shift=0))
+    options = {"select": "anova", "learn": "svm", "effort": "quick", "size_rule": "best", "jobs": 1}
+    result = fewfold.study(frame, "y", assess="632plus", replicates=25, **options).result
+    assert result["estimate"] == result["bootstrap"]["632plus"]
+    assert result["bootstrap"]["out_of_bag"]["value"] == pytest.approx(0.5, abs=0.1)
+    assert result["estimate"]["low"] < 0.5 < result["estimate"]["high"]
+    assert all(row["estimate"]["method"] == "out-of-bag" for row in result["leaderboard"])

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+import fewfold
+from fewfold.assessment.stability import stability_index
+from tests.tables import as_frame, planted
+
+CHEAP = {"select": "anova", "learn": "svm", "jobs": 1, "repeats": 1}
+
+
+def index(table):
+    return stability_index([np.flatnonzero(row) for row in table], len(table[0]))
+
+
+def test_the_published_examples():
+    assert index([[1, 1, 0]] * 3).value == pytest.approx(1)
+    assert index([[1, 1, 0], [0, 1, 1], [1, 0, 1]]).value == pytest.approx(-0.5)
+
+
+def test_it_is_undefined_for_nothing_and_for_everything():
+    assert index([[0, 0]] * 3) is None
+    assert index([[1, 1]] * 3) is None
+
+
+def test_the_interval_matches_the_spread_of_the_index():
+    rng = np.random.default_rng(0)
+    chances = np.repeat([0.8, 0.1], [5, 30])
+    found = [index(rng.random((100, 35)) < chances) for _ in range(300)]
+    reach = np.mean([(each.high - each.low) / 2 for each in found])
+    assert reach == pytest.approx(1.96 * np.std([each.value for each in found]), rel=0.12)
+
+
+def test_noise_is_not_stable():
+    frame = as_frame(*planted(60, 2000, shift=0))
+    result = fewfold.study(frame, "y", max_features=20, size_rule="best", **CHEAP).result
+    assert result["stability"] is None or result["stability"]["value"] < 0.15
+    assert np.median(list(result["selection_rates"].values())) < 0.2
+
+
+def test_a_twin_stands_in_and_the_direction_is_named():
+    X, y = planted(120, 12, useful=1, shift=2.5)
+    X[:, 1] = -X[:, 0] + 0.2 * np.random.default_rng(1).standard_normal(120)
+    labels = np.array(["well", "ill"])[y]
+    result = fewfold.study(as_frame(X, labels), "y", max_features=1, **CHEAP).result
+    (chosen,) = result["leading_features"]
+    (other,) = chosen["stand_ins"]
+    assert {chosen["feature"], other["feature"]} == {"x000", "x001"}
+    assert (
+        chosen["direction"]
+        == {"x000": "higher in ill", "x001": "higher in well"}[chosen["feature"]]
+    )
+    assert other["rate"] == 1
+    assert other["correlation"] == pytest.approx(np.corrcoef(X[:, 0], X[:, 1])[0, 1])
+    assert sum(result["selection_rates"].values()) == pytest.approx(1)
