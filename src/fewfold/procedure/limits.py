@@ -40,8 +40,8 @@ def limit_notices(task: Task, scale: Scale, contenders: Sequence[Contender]) -> 
 
 def _cuts(task: Task, scale: Scale, selector: str, largest: int) -> Iterator[Notice]:
     features = task.table.n_features
-    width = max(scale.widths.get(selector, features), largest)
-    if width + len(task.keep) < features:
+    width = max(scale.widths.get(selector, features), largest - len(task.keep))
+    if width < (scale.width or features - len(task.keep)):
         yield note(
             "screened",
             f'the selector "{selector}" chose among the {width:,} of {features:,} features with '

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from fewfold.data.task import Task
 from fewfold.errors import InputError, counted, unknown
-from fewfold.learners import LEARNERS, find_learner
+from fewfold.learners import LEARNERS, find_learners
 from fewfold.learners.base import Learner
 from fewfold.learners.baseline import Baseline
 from fewfold.metrics import find_metric
@@ -19,8 +19,6 @@ from fewfold.selection.schedule import check_step
 
 _SLACK = {"one-se": 1.0, "best": 0.0}
 _SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 20, 32, 50, 100)
-# A search that adds one feature at a time pays for every step.
-_MOST_ADDED = {"forward": 20, "floating": 20}
 
 _QUICK = (("anova", "svm"), ("lasso", "svm"), ("svm-rfe", "svm"))
 _LINEAR = {"classification": "lda", "regression": "ridge"}
@@ -72,10 +70,11 @@ def _contenders(
         baselines = [Contender(KeptOnly(), learner, (kept,)) for learner in learners]
     else:
         baselines = [Contender(Empty(), Baseline(), (0,))]
+    sizes = _sizes(task, options, cap if scale.width is None else min(cap, kept + scale.width))
     selecting = [
         Contender(with_step(selector, options.step), learner, sizes)
         for selector, learner in pairs
-        if selector != AllFeatures() and (sizes := _sizes(task, options, cap, selector))
+        if selector != AllFeatures() and sizes
     ]
     references = learners if scale.width is None else [LEARNERS["svm"]]
     whole = [Contender(AllFeatures(), learner, (task.table.n_features,)) for learner in references]
@@ -87,7 +86,7 @@ def _pairs(task: Task, options: Searching) -> list[tuple[Selector, Learner]]:
     kind, defaults = task.target.kind, _default_pairs(task, options.effort)
     named = {find_selector(name, kind).name for name in options.select or dict(defaults)}
     wanted = options.learn or [name for _, name in defaults]
-    learners = _simplest_first([find_learner(learner, kind) for learner in wanted])
+    learners = find_learners(wanted, kind, task.table.n_rows)
     pairs = [(s, learner) for name, s in SELECTORS.items() if name in named for learner in learners]
     if options.select or options.learn:
         return pairs
@@ -99,7 +98,7 @@ def _default_pairs(task: Task, effort: str) -> list[tuple[str, str]]:
     if effort != "quick":
         nonlinear = "svm-rbf" if task.table.n_rows <= _KERNEL_ROWS else "boosting"
         pairs += [("forward", _LINEAR[task.target.kind]), ("forest", nonlinear)]
-    return [(s, name) for s, name in pairs if s in SELECTORS and name in LEARNERS]
+    return pairs
 
 
 def _simplest_first(learners: list[Learner]) -> list[Learner]:
@@ -107,12 +106,10 @@ def _simplest_first(learners: list[Learner]) -> list[Learner]:
     return sorted(dict.fromkeys(learners), key=lambda learner: order.get(learner.name, len(order)))
 
 
-def _sizes(task: Task, options: Searching, cap: int, selector: Selector) -> tuple[int, ...]:
+def _sizes(task: Task, options: Searching, cap: int) -> tuple[int, ...]:
     """Numbers of features to try, between the baseline's and all."""
     kept, largest = len(task.keep), min(cap, task.table.n_features - 1)
     sizes = {kept + size for size in (range(1, 13) if largest <= 12 else _SIZES)}
     if options.max_features is not None:
         sizes.add(largest)
-    elif selector.name in _MOST_ADDED:
-        largest = min(largest, kept + _MOST_ADDED[selector.name])
     return tuple(sorted(size for size in sizes if kept < size <= largest))

@@ -43,6 +43,7 @@ class Procedure:
                 if np.isinf(self.tuned[at].losses).any():
                     record_failure(contender, ArithmeticError("a score is undefined"))
         self._models: dict[Choice, Model] = {}
+        self._chosen: set[Choice] = set()
 
     @cached_property
     def training(self) -> TrainingSet:
@@ -62,6 +63,7 @@ class Procedure:
         left = list(among)
         while (choice := choose(self.tuned, self.specification, left)) is not None:
             if self.try_model(choice) is not None:
+                self._chosen.add(choice)
                 break
             left.remove(choice.contender)
         return choice
@@ -77,6 +79,8 @@ class Procedure:
     def model(self, choice: Choice) -> Model:
         """The contender at that size with its tuned setting, fitted to all the rows."""
         if choice not in self._models:
+            # A curve visits every size once, and a forest at each would not fit in memory.
+            self._models = {c: model for c, model in self._models.items() if c in self._chosen}
             self._models[choice] = self._fit(choice)
         return self._models[choice]
 

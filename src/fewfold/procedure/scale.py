@@ -22,22 +22,22 @@ class _Resampling(NamedTuple):
 # Each triple below is for quick, standard and thorough.
 _ORDINARY = (_Resampling(10, 1, 5, 10), _Resampling(10, 3, 5, 20), _Resampling(10, 5, 5, 50))
 _LONG = (_Resampling(5, 1, 5, 6), _Resampling(10, 1, 5, 10), _Resampling(10, 3, 5, 20))
-_LARGE = (_Resampling(5, 1, 3, 4), _Resampling(5, 1, 3, 8), _Resampling(10, 1, 5, 10))
+_WIDE = (_Resampling(5, 1, 3, 6), _Resampling(10, 1, 5, 10), _Resampling(10, 3, 5, 20))
+_TALL = (_Resampling(5, 1, 3, 6), _Resampling(5, 1, 3, 8), _Resampling(10, 1, 5, 10))
 _SEARCH_ROWS = (20_000, 40_000, 100_000)
 _SCREEN_CELLS = (2_000_000, 4_000_000, 10_000_000)
 _WIDEST_SCREEN = (1_000, 2_000, 5_000)
 _NARROWEST_SCREEN = 200
 
 _ORDINARY_ROWS, _LONG_ROWS = 1_200, 10_000
-_SCREENED_CELLS, _LARGE_CELLS = 10_000_000, 50_000_000
+_SCREENED_CELLS, _WIDE_CELLS = 10_000_000, 20_000_000
 _SCREENED_COLUMNS = 1_000
 _RARE_CLASS_ROWS = 200
 
 # The most features, and the most rows, that a costly selector is shown.
 _SELECTOR_WIDTHS = {
-    "forward": (300, 500, 2_000),
-    "floating": (100, 300, 500),
-    "backward": (100, 100, 300),
+    "forward": (1_000, 2_000, 5_000),
+    "floating": (500, 1_000, 2_000),
     "boruta": (1_000, 2_000, 5_000),
 }
 _SELECTOR_ROWS = {
@@ -49,7 +49,8 @@ _SELECTOR_ROWS = {
     "stability": (5_000, 10_000, 20_000),
 }
 # Learners whose time grows with the square of the rows, and the most rows that each is given.
-QUADRATIC_LEARNERS = {"svm-rbf": 10_000, "stacking": 10_000, "knn": 20_000}
+# `svm-rbf` has a lower limit of its own.
+QUADRATIC_LEARNERS = {"knn": 20_000, "stacking": 20_000}
 
 
 @dataclass(frozen=True)
@@ -106,8 +107,10 @@ def note(code: str, message: str) -> Notice:
 
 def _resampling(task: Task) -> tuple[_Resampling, ...]:
     rows = task.table.n_rows
-    if rows > _LONG_ROWS or rows * most_columns(task.table.schema) > _LARGE_CELLS:
-        return _LARGE
+    if rows > _LONG_ROWS:
+        return _TALL
+    if rows * most_columns(task.table.schema) > _WIDE_CELLS:
+        return _WIDE
     return _LONG if rows > _ORDINARY_ROWS else _ORDINARY
 
 

@@ -39,11 +39,11 @@ class TrainingSet:
         self._task, self._rows, self._specification, self._seed = task, rows, specification, seed
         self._target, self._balanced = task.target.take(rows), specification.metric.balanced
         self._paths: dict[Hashable, _Found | Exception] = {}
+        self._subsamples: dict[int | None, Ints] = {}
         self.encoder = self._full_encoder = fit_encoder(task.table, rows, damp_rare=True)
         self.features = np.arange(task.table.n_features)
         if (width := specification.scale.width) is not None:
-            largest = max(map(self._largest_subset, specification.contenders), default=0)
-            self.features = passing(self._scores, max(width, largest), task.keep)
+            self.features = passing(self._scores, width, task.keep)
             self.encoder = self._full_encoder.take(self.features)
         self.data = self.encoder.encoded(self.encode(rows), self._target, self._balanced)
 
@@ -103,9 +103,6 @@ class TrainingSet:
         screened = self._specification.scale.width is not None
         return screen_scores(self._whole[1] if screened else self.data)
 
-    def _largest_subset(self, contender: Contender) -> int:
-        return contender.sizes[-1] if contender.role == "selection" else 0
-
     def _found(self, contender: Contender) -> _Found:
         key = (contender.selector, contender.learner if contender.selector.wraps else None)
         if key not in self._paths:
@@ -123,8 +120,7 @@ class TrainingSet:
         limit = max(c.sizes[-1] for c in specification.contenders if c.selector == selector)
         features = self._shown_to(selector.name, limit)
         data = self.on(features)[1]
-        cap = specification.scale.rows_for(selector.name)
-        rows = capped_rows(self._target, cap, derive_seed(self._seed, "rows"))
+        rows = self._capped(specification.scale.rows_for(selector.name))
         search = Search(
             specification.metric,
             limit,
@@ -137,8 +133,15 @@ class TrainingSet:
         path = selector.path(data.take_rows(rows), search)
         return _Found(replace(path, settings={**path.settings, "rows": len(rows)}), features)
 
+    def _capped(self, cap: int | None) -> Ints:
+        if cap not in self._subsamples:
+            self._subsamples[cap] = capped_rows(self._target, cap, derive_seed(self._seed, "rows"))
+        return self._subsamples[cap]
+
     def _shown_to(self, selector: str, limit: int) -> Ints:
         width = self._specification.scale.widths.get(selector)
         if width is None:
             return self.features
-        return passing(self._scores, max(width, limit), self._task.keep)
+        keep = self._task.keep
+        wanted = passing(self._scores, max(width, limit - len(keep)), keep)
+        return min(wanted, self.features, key=len)

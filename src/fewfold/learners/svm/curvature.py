@@ -83,9 +83,14 @@ class ConjugateGradients:
         return _conjugate_gradients(design, curved, right), np.zeros(len(machines), bool)
 
 
+def hessian_cells(count: int, size: int) -> int:
+    """What is kept for `count` machines: nothing, where their Hessians would be too large."""
+    cells = count * size**2
+    return cells if size <= _MOST_COLUMNS and 8 * cells <= _MOST_BYTES else 0
+
+
 def curvature_for(count: int, rows: int, design: Design) -> KeptHessians | ConjugateGradients:
-    fits = design.size <= _MOST_COLUMNS and 8 * count * design.size**2 <= _MOST_BYTES
-    if fits and not (isinstance(design, Fixed) and design.sparse):
+    if hessian_cells(count, design.size) and not (isinstance(design, Fixed) and design.sparse):
         return KeptHessians(count, rows, design)
     return ConjugateGradients(design)
 

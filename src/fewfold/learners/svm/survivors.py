@@ -13,7 +13,7 @@ class Survivors:
     """
 
     def __init__(self, X: Floats, intercept: bool = False):
-        self._first = int(intercept)
+        self._X, self._first = X, int(intercept)
         self.matrix = np.empty((self._first + X.shape[1], X.shape[0]))
         self.matrix[: self._first], self.matrix[self._first :] = 1.0, X.T
         self.columns = np.arange(X.shape[1])
@@ -29,7 +29,12 @@ class Survivors:
         return pull @ self.matrix.T
 
     def rows(self, rows: Ints) -> Floats:
-        return self.matrix.take(rows, axis=1).T
+        # In the original a row's cells lie together, which is quicker unless few columns are left.
+        if 8 * len(self.columns) < self._X.shape[1]:
+            return self.matrix.take(rows, axis=1).T
+        block = np.ones((len(rows), self.size))
+        block[:, self._first :] = self._X.take(rows, axis=0).take(self.columns, axis=1)
+        return block
 
     def drop(self, places: Ints) -> tuple[Ints, Ints]:
         """Drop the columns at these places in `columns`. Returns the matrix's gaps and fillers."""

@@ -1,0 +1,91 @@
+"""How much memory one run of the procedure takes at its peak, from the shapes alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fewfold.data.encoding import most_columns
+from fewfold.data.task import Task
+from fewfold.learners.svm.curvature import hessian_cells
+from fewfold.learners.svm.machines import is_tall
+from fewfold.procedure.specification import Contender, Specification
+
+_FOREST_CELLS_A_ROW = 600
+
+
+class _Shape(NamedTuple):
+    """columns: of the dense matrix. searched: the rows of the inner folds and the selectors."""
+
+    rows: int
+    searched: int
+    columns: int
+    outputs: int
+
+    @property
+    def pairs(self) -> int:
+        return max(self.outputs * (self.outputs - 1) // 2, 1)
+
+
+def job_bytes(task: Task, specification: Specification) -> int:
+    """Beyond the table itself and the interpreter. A user's own estimator is not counted.
+
+    The inner folds and the last fits do not overlap, so the larger of the two sets the peak.
+    """
+    table, scale = task.table, specification.scale
+    columns = most_columns(table.schema)
+    shown = min((scale.width or table.n_features) + len(task.keep), table.n_features)
+    shape = _Shape(
+        table.n_rows,
+        scale.search_rows or table.n_rows,
+        columns * shown // table.n_features,
+        max(task.target.n_classes, 1),
+    )
+    contenders = specification.contenders
+    held_out = [_held_out(c, shape, specification.inner_repeats) for c in contenders]
+    selecting = max(_selecting(c, shape) for c in contenders)
+    tuning = sum(held_out) + max(4 * max(held_out), shape.searched * shape.columns + selecting)
+    fitting = shape.rows * shape.columns + max(selecting, *(_fitting(c, shape) for c in contenders))
+    reference = 0 if scale.width is None else _screened_reference(task, shape, columns)
+    return 8 * (max(tuning, fitting) + reference)
+
+
+def _is_tall(rows: int, columns: int) -> bool:
+    return is_tall(np.broadcast_to(0.0, (rows, columns)))
+
+
+def _held_out(contender: Contender, shape: _Shape, repeats: int) -> int:
+    settings = len(contender.learner.grid(shape.outputs == 1))
+    return len(contender.sizes) * settings * shape.searched * repeats * shape.outputs
+
+
+def _selecting(contender: Contender, shape: _Shape) -> int:
+    rows, columns = shape.searched, shape.columns
+    copies = 3 * rows * columns
+    if contender.selector.name != "svm-rfe":
+        return copies
+    machines = 36 * shape.pairs
+    if _is_tall(rows, columns):
+        return copies + 6 * machines * rows + hessian_cells(machines, columns + 1)
+    return copies + 3 * machines * rows + rows**2
+
+
+def _fitting(contender: Contender, shape: _Shape) -> int:
+    rows, name = shape.rows, contender.learner.name
+    columns = min(contender.sizes[-1], shape.columns)
+    common = rows * (columns + 4 * shape.pairs + 20 * shape.outputs)
+    if name == "svm-rbf":
+        return common + 2 * rows**2
+    if name in ("forest", "bagging", "stacking"):
+        return common + _FOREST_CELLS_A_ROW * rows * shape.outputs
+    if name == "svm":
+        return common + (0 if _is_tall(rows, columns) else rows**2)
+    return common + 2 * rows * columns
+
+
+def _screened_reference(task: Task, shape: _Shape, columns: int) -> int:
+    """All features: their encoders and weights, and the form in which `svm` reads them."""
+    per_column = (20 + 3 * shape.pairs) * columns
+    if task.table.sparse:
+        return per_column + 5 * task.table.nbytes // 8
+    tall = _is_tall(shape.rows, columns)
+    return per_column + (shape.rows * columns if tall else 3 * shape.rows**2)
