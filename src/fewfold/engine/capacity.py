@@ -3,11 +3,7 @@
 from fewfold.engine.job import Setting
 from fewfold.engine.machine import memory
 from fewfold.errors import InputError
-
-
-def job_bytes(task, specification):  # until procedure.memory lands
-    return 2 * task.table.nbytes
-
+from fewfold.procedure.memory import job_bytes
 
 _PROCESS_BYTES = 250_000_000  # Python with NumPy, SciPy and numba, before any data.
 
