@@ -11,8 +11,10 @@ from fewfold.cli.table_flags import READING, ROLES
 from fewfold.cli.terminal import emit, tell
 from fewfold.options import Options
 
-Method = Annotated[str, typer.Option(metavar="SELECTOR", help="The selector to rank by.")]
-LEARN = Flag("learn", str, "NAME", "The learner for a selector that wraps one.")
+Method = Annotated[
+    str, typer.Option(metavar="SELECTOR", help="Such as anova, mutual-info, lasso or forest.")
+]
+LEARN = Flag("learn", str, "NAME", "The learner for a selector that wraps one. Default: ridge.")
 
 
 @with_flags(*ROLES, *READING, LEARN, MAX_FEATURES, METRIC, STEP, SEED, QUIET)

@@ -12,7 +12,7 @@ residuals R, and H and P such that a row's Hessian is diag(H) - H P'.
 
 import numpy as np
 
-from fewfold.arrays import Bools, Floats, Ints
+from fewfold.arrays import Floats, Ints
 from fewfold.kernels.jit import kernel
 
 SQUARED, LOGISTIC, MULTINOMIAL = 0, 1, 2
@@ -95,6 +95,7 @@ def survey(
     Z: Floats,
     starts: Ints,
     factors: Floats,
+    tried: Ints,
     l1: float,
     l2: float,
     tol: float,
@@ -102,49 +103,41 @@ def survey(
     B: Floats,
     norms: Floats,
     pull: Floats,
-    tried: Bools,
     moving: Ints,
 ) -> tuple[int, float]:
-    """List the groups that are in or should be. Returns their count, and the worst violation of
-    an optimality condition.
+    """List those of the `tried` groups that are in or should be. Returns their count, and the
+    worst violation of an optimality condition.
 
-    Groups that are not `tried` are looked at only once the others are within `tol`.
-    pull: set to each group's |gradient| / f, the l1 below which it would enter.
+    pull: set to each tried group's |gradient| / f, the l1 below which it would enter.
     """
     count, worst = 0, 0.0
-    for wanted in (True, False):
-        for g in range(len(factors)):
-            if tried[g] != wanted:
-                continue
-            factor, inside = factors[g], factors[g] == 0 or norms[g] > 0
-            shrink = l1 * factor / norms[g] + l2 if factor > 0 and inside else 0.0
-            gradient, off = 0.0, 0.0
-            for c in range(starts[g], starts[g + 1]):
-                for k in range(len(R)):
-                    slope = 0.0
-                    for i in range(Z.shape[1]):
-                        slope += Z[c, i] * R[k, i]
-                    gradient += slope * slope
-                    off += (slope - shrink * B[c, k]) ** 2 if inside else 0.0
-            pull[g] = np.sqrt(gradient) / factor if factor > 0 else 0.0
-            off = np.sqrt(off) / max(factor, 1.0) if inside else pull[g] - l1
-            if inside or off > tol:
-                if not inside and l2 == 0 and _is_copy(Z, starts, pull, tried, g):
-                    factors[g] = np.inf
-                else:
-                    moving[count], tried[g] = g, True
-                    count, worst = count + 1, max(worst, off)
-        if worst > tol:
-            break
+    for g in tried:
+        factor, inside = factors[g], factors[g] == 0 or norms[g] > 0
+        shrink = l1 * factor / norms[g] + l2 if factor > 0 and inside else 0.0
+        gradient, off = 0.0, 0.0
+        for c in range(starts[g], starts[g + 1]):
+            for k in range(len(R)):
+                slope = 0.0
+                for i in range(Z.shape[1]):
+                    slope += Z[c, i] * R[k, i]
+                gradient += slope * slope
+                off += (slope - shrink * B[c, k]) ** 2
+        pull[g] = np.sqrt(gradient) / factor if factor > 0 else 0.0
+        off = np.sqrt(off) / max(factor, 1.0) if inside else pull[g] - l1
+        if not inside and off > tol and l2 == 0 and _is_copy(Z, starts, pull, tried, g):
+            factors[g] = np.inf
+        elif inside or off > tol:
+            moving[count] = g
+            count, worst = count + 1, max(worst, off)
     return count, worst
 
 
 @kernel
-def _is_copy(Z: Floats, starts: Ints, pull: Floats, tried: Bools, g: int) -> bool:
+def _is_copy(Z: Floats, starts: Ints, pull: Floats, tried: Ints, g: int) -> bool:
     """Whether a column repeats an earlier one, with which the Lasso could share weight anyhow."""
     c = starts[g]
-    for other in range(g if starts[g + 1] - c == 1 else 0):
-        if tried[other] and abs(pull[other] - pull[g]) < 1e-9 * pull[g]:
+    for other in tried:
+        if other < g and starts[g + 1] - c == 1 and abs(pull[other] - pull[g]) < 1e-9 * pull[g]:
             d, same, mirrored = starts[other], 0.0, 0.0
             for i in range(Z.shape[1]):
                 same += abs(Z[c, i] - Z[d, i])

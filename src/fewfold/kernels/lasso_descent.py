@@ -78,6 +78,31 @@ def descend(
 
 
 @kernel
+def carry_on(
+    Z: Floats,
+    starts: Ints,
+    factors: Floats,
+    moving: Ints,
+    l1: float,
+    l2: float,
+    ratio: float,
+    earlier: Floats,
+    B: Floats,
+    goal: Floats,
+    shift: Floats,
+) -> float:
+    """Like `descend`, but the step is `ratio` times the last one, from `earlier` to B. A lone
+    coefficient stops at zero. Returns the change in the penalty."""
+    for g in moving:
+        lone = (starts[g + 1] - starts[g]) * len(shift) == 1 and factors[g] > 0
+        for c in range(starts[g], starts[g + 1]):
+            for k in range(len(shift)):
+                further = B[c, k] + ratio * (B[c, k] - earlier[c, k])
+                goal[c, k] = 0.0 if lone and further * B[c, k] < 0 else further
+    return _move(Z, starts, factors, moving, l1, l2, B, goal, shift)
+
+
+@kernel
 def _update(
     Z: Floats, c: int, edge: float, ridge: float, bends: Floats, B: Floats, R: Floats, H: Floats
 ) -> float:

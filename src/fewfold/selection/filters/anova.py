@@ -76,7 +76,7 @@ def _terms(target: Target) -> int:
 
 
 def _basis(target: Target) -> Floats:
-    """Rows whose squared products with a column add up to its variation that the target explains."""
+    """Rows whose squared products with a column add up to what the target explains of it."""
     basis: Floats
     if target.regression:
         basis = target.y[None] / (target.y.std() * np.sqrt(len(target)))

@@ -10,7 +10,7 @@ from fewfold.selection.path import Path, ranked
 
 def varying(data: Encoded) -> Bools:
     """Which features are not constant."""
-    return np.logical_or.reduceat((data.X != data.X[0]).any(axis=0), data.starts[:-1])
+    return np.logical_or.reduceat((data.X[0] != data.X).any(axis=0), data.starts[:-1])
 
 
 def filter_path(data: Encoded, keep: Ints, merit: Floats, score: Floats, **others: Floats) -> Path:

@@ -120,7 +120,7 @@ def _class_pairs(data: Encoded, anchors: Ints, apart: Floats, count: int) -> lis
 
 
 def _contrast(gaps: Floats, weights: Floats) -> Floats:
-    """Weights that set pairs whose targets differ, by `gaps` of 0 to 1, against those that agree."""
+    """Weights that set pairs with unlike targets, by `gaps` of 0 to 1, against like ones."""
     unlike, like = weights * gaps, weights * (1 - gaps)
     if not (unlike.any() and like.any()):
         return np.zeros(len(weights))

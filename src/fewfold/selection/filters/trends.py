@@ -33,6 +33,7 @@ def trends(data: Encoded) -> Trends:
     columns = data.starts[:-1].copy()
     for j in np.flatnonzero(np.diff(data.starts) > 1):
         block = slice(data.starts[j], data.starts[j + 1])
-        columns[j] += (np.abs(slopes[:, block]).max(axis=0) / data.X[:, block].std(axis=0)).argmax()
+        spread = np.maximum(data.X[:, block].std(axis=0), 1e-6)
+        columns[j] += (np.abs(slopes[:, block]).max(axis=0) / spread).argmax()
     strongest = np.abs(slopes[:, columns]).argmax(axis=0)
     return Trends(np.sign(slopes[strongest, columns].round(12)) + 0.0, classes[strongest], columns)

@@ -5,9 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from fewfold.arrays import Floats, Ints
+from fewfold.arrays import Bools, Floats, Ints
 from fewfold.data.encoded import Encoded
 from fewfold.selection.base import Search, Selector
+from fewfold.selection.filters.trends import trends
 from fewfold.selection.path import Path, ranked
 from fewfold.selection.penalised.design import LOSS_NAMES, Design
 from fewfold.selection.penalised.solver import Solution, Solver, entry_order
@@ -21,7 +22,8 @@ _HALVINGS = 6
 class Lasso(Selector):
     """The path of the Lasso or, with `mix` below 1, of the elastic net.
 
-    A feature's score is the penalty at which it entered. `params["coefficients"]` has a column
+    A feature's score is the penalty at which it entered. Its direction is its coefficient's sign
+    then or, where it has several, that of the filters. `params["coefficients"]` has a column
     for each of the first `settings["entered"]` features of the ranking.
     """
 
@@ -34,9 +36,11 @@ class Lasso(Selector):
         design = Design.of(data, search.keep)
         solver = Solver(design, design.rows, self.mix, self.tol)
         solutions, pulls = trace(solver, len(search.keep), search.limit)
-        return self.path_of(design, solutions, pulls, search.limit)
+        return self._path_of(data, design, solutions, pulls, search.limit)
 
-    def path_of(self, design: Design, solutions: list[Solution], pulls: Floats, limit: int) -> Path:
+    def _path_of(
+        self, data: Encoded, design: Design, solutions: list[Solution], pulls: Floats, limit: int
+    ) -> Path:
         """A path with a step of every size up to the largest reached."""
         entered, entry = entry_order(solutions)
         if len(entered) == 0:
@@ -50,13 +54,15 @@ class Lasso(Selector):
         coefficients, signed = _coefficients(design, solutions, np.argsort(ranking), len(entered))
         direction = np.zeros(design.n_features)
         direction[entered] = np.sign(coefficients[entry, np.arange(len(entered))])
+        if not signed.all():
+            direction *= np.where(signed, 1.0, trends(data).signs)
         sources, subsets = zip(*_every_size(solutions, limit), strict=True)
         return Path(
             ranking,
             np.array([len(subset) for subset in subsets]),
             subsets,
             params={"penalty": penalties[[*sources]], "coefficients": coefficients[[*sources]]},
-            statistics={"score": score, "direction": direction * signed},
+            statistics={"score": score, "direction": direction},
             settings={"loss": LOSS_NAMES[design.loss], "mix": self.mix, "entered": len(entered)},
         )
 
@@ -103,7 +109,7 @@ def _every_size(solutions: list[Solution], limit: int) -> list[tuple[int, Ints]]
 
 def _coefficients(
     design: Design, solutions: list[Solution], place: Ints, count: int
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Bools]:
     """One number for each solution and entered feature, and which features' numbers have a sign.
 
     The number is the coefficient where a feature has just one, and else their norm.

@@ -9,7 +9,7 @@ from fewfold.arrays import Floats, Ints
 from fewfold.data.encoded import columns_of
 from fewfold.incidents import record_cap
 from fewfold.kernels.lasso import SQUARED, advance, survey
-from fewfold.kernels.lasso_descent import descend
+from fewfold.kernels.lasso_descent import carry_on, descend
 from fewfold.kernels.lasso_design import standardise
 from fewfold.selection.penalised.design import Design
 
@@ -58,6 +58,7 @@ class Solver:
         self._advance(self._moving[:0], 0.0)
         self._solve(1e100, 0.0, np.inf, 1e-7)
         self._l1, self._first_loss = float(self._pull.max()), self._loss
+        self._earlier = 0.0, self._B
         self.largest = self._l1 * self._unit / mix
         self.start = self._solution(self.largest)
 
@@ -82,6 +83,7 @@ class Solver:
     def at(self, penalty: float) -> Solution:
         scaled = penalty / self._unit
         l1 = scaled * self._mix
+        self._carry_on(l1, scaled - l1)
         self._solve(l1, scaled - l1, l1 - abs(self._l1 - l1), self._tol * l1)
         self._l1 = l1
         return self._solution(penalty)
@@ -108,23 +110,54 @@ class Solver:
         self._Z[0], self._center[0] = 1.0, 0.0
         self._factors[0] = self._factors[design.keep + 1] = 0.0
         self._free = self._factors == 0
+        self._inverse_factors = 1 / np.where(self._free, np.inf, self._factors)
+
+    def _carry_on(self, l1: float, l2: float) -> None:
+        """Where the penalty keeps falling, start from where the coefficients were heading."""
+        (earlier_l1, earlier), self._earlier = self._earlier, (self._l1, self._B.copy())
+        if l1 < self._l1 < earlier_l1:
+            ratio = min((self._l1 - l1) / (earlier_l1 - self._l1), 1.0)
+            moving = (self._norms > 0).nonzero()[0]
+            groups = self._Z, self._design.starts, self._factors, moving
+            ends = earlier, self._B, self._goal, self._shift
+            self._advance(moving, carry_on(*groups, l1, l2, ratio, *ends))
 
     def _solve(self, l1: float, l2: float, strong: float, tol: float) -> None:
         """Newton steps until no optimality condition is off by `tol`. Features whose pull is over
         `strong` are tried first (the strong rule of Tibshirani et al. 2012)."""
-        groups = self._Z, self._design.starts, self._factors
-        tried, left = (self._pull > strong) | (self._norms > 0) | self._free, MOST_SWEEPS
-        state = self._model[0], self._B, self._norms, self._pull, tried, self._moving
+        tried = (self._pull > strong) | (self._norms > 0) | self._free
         while True:
-            count, worst = survey(*groups, l1, l2, tol, *state)
+            settled = self._settle(tried.nonzero()[0], l1, l2, tol)
+            self._pull = self._gradient_norms() * self._inverse_factors
+            overlooked = (self._pull > l1 + tol) & ~tried
+            if not (settled and overlooked.any()):
+                return record_cap("Lasso", int(not settled))
+            tried |= overlooked
+
+    def _settle(self, tried: Ints, l1: float, l2: float, tol: float) -> bool:
+        """Solve for the `tried` groups alone. Returns False at the iteration cap."""
+        groups, left = (self._Z, self._design.starts, self._factors), MOST_SWEEPS
+        state = self._model[0], self._B, self._norms, self._pull, self._moving
+        step = self._model, self._B, self._goal, self._shift
+        while True:
+            count, worst = survey(*groups, tried, l1, l2, tol, *state)
             if worst <= tol or left <= 0:
-                return record_cap("Lasso", int(worst > tol))
+                return worst <= tol
             moving, aim = self._moving[:count], max(worst / 10, tol / 2)
             budget = min(left, int(_CELLS_A_CALL / (count * self._Y.size)) + 20)
-            step = self._model, self._B, self._goal, self._shift
             sweeps, dearer = descend(*groups, self._idle, moving, l1, l2, aim, budget, *step)
             self._advance(moving, dearer)
             left -= sweeps
+
+    def _gradient_norms(self) -> Floats:
+        slopes: Floats = self._Z @ self._model[0].T
+        if slopes.size == len(self._factors):
+            return np.abs(slopes[:, 0])
+        squares = np.einsum("ck,ck->c", slopes, slopes)
+        if len(squares) > len(self._factors):
+            squares = np.add.reduceat(squares, self._design.starts[:-1])
+        norms: Floats = np.sqrt(squares)
+        return norms
 
     def _advance(self, moving: Ints, dearer: float) -> None:
         problem = self._design.starts, moving, self._Y, self._w, self._design.loss

@@ -9,6 +9,8 @@ from fewfold.arrays import Floats, Ints
 from fewfold.data.encoded import Encoded
 from fewfold.resampling import derive_seed, subsample
 from fewfold.selection.base import Search, Selector
+from fewfold.selection.filters.ordering import varying
+from fewfold.selection.filters.trends import trends
 from fewfold.selection.path import Path, ranked
 from fewfold.selection.penalised.design import Design
 from fewfold.selection.penalised.solver import Solver, entry_order
@@ -34,7 +36,7 @@ class Stability(Selector):
 
     def _path(self, data: Encoded, search: Search) -> Path:
         design = Design.of(data, search.keep)
-        open_to_choice = data.per_feature(np.ptp(data.X, axis=0)) > 0
+        open_to_choice = varying(data)
         open_to_choice[search.keep] = False
         candidates = int(open_to_choice.sum())
         quota = self.quota or default_quota(candidates, len(data.y))
@@ -52,7 +54,7 @@ class Stability(Selector):
         share[search.keep], bound[search.keep] = 1.0, np.nan
         return replace(
             path,
-            statistics={"score": share, "expected_false": bound},
+            statistics={"score": share, "direction": trends(data).signs, "expected_false": bound},
             settings={"half_samples": len(halves), "quota": quota, "candidates": candidates},
         )
 
