@@ -117,7 +117,9 @@ def bias_variance(
     rows = np.concatenate([np.empty(0, np.int64), *(split.test for split in splits)])
     parts = decompose(target, rows, np.concatenate(made), np.ones(len(target))) if made else None
     if parts is None:
-        raise InputError("no row was left out twice. More replicates, rows or groups are needed.")
+        raise InputError(
+            "no row was left out three times. More replicates, rows or groups are needed."
+        )
     return parts
 
 

@@ -76,13 +76,17 @@ def measure_bounds(distances: Floats, target: Target, features: int) -> BayesBou
 
 
 def pooled_bounds(parts: Sequence[BayesBounds]) -> BayesBounds:
-    """The bounds from the mean disagreement of several sets of rows."""
+    """The bounds from the mean disagreement of several sets of rows.
+
+    By luck it can exceed the error of a random guess, which the Bayes error never does.
+    """
     classes = parts[0].classes
     missed = float(np.mean([part.nearest_neighbour[1] for part in parts]))
+    guessing = (classes - 1) / classes
     mixed = [part.spanning_tree[1] for part in parts if part.spanning_tree]
     return BayesBounds(
-        _enclose(missed, classes),
-        _enclose(float(np.mean(mixed)), classes) if mixed else None,
+        _enclose(min(missed, guessing), classes),
+        _enclose(min(float(np.mean(mixed)), guessing), classes) if mixed else None,
         round(float(np.mean([part.rows for part in parts]))),
         round(float(np.median([part.features for part in parts]))),
         classes,

@@ -29,9 +29,10 @@ class BiasVariance:
 def decompose(target: Target, rows: Ints, values: Array, weights: Floats) -> BiasVariance | None:
     """`values[i]` is a prediction for row `rows[i]` by a model that was not trained on it.
 
-    Only rows with two or more predictions count, each with its weight. None if there is none.
+    Only rows with three or more predictions count, each with its weight: two that differ have no
+    main one. None if there is no such row.
     """
-    repeated = np.bincount(rows)[rows] > 1
+    repeated = np.bincount(rows)[rows] > 2
     if not repeated.any():
         return None
     kept, rows, times = np.unique(rows[repeated], return_inverse=True, return_counts=True)

@@ -51,11 +51,16 @@ def learning_curve(ledger: Ledger) -> Json | None:
 
 
 def decomposition(ledger: Ledger) -> Json | None:
-    """From bootstrap samples or halves. Outer training sets are too alike to show variance."""
-    header = ledger.header
-    resamples = ledger.records("bootstrap") or _lessons(ledger).get(0.5)
-    if not resamples:
+    """From bootstrap samples, or else the largest lessons that left each row out three times.
+
+    Outer training sets are too alike to show variance.
+    """
+    header, total = ledger.header, len(ledger.header.target)
+    stages = (*_lessons(ledger).values(), ledger.records("bootstrap"))
+    thrice = [s for s in stages if s and len(s) * (1 - _distinct_rows(s) / total) > 2.9]
+    if not thrice:
         return None
+    resamples = thrice[-1]
     target, (rows, made) = header.target, pooled(resamples)
     weights = target.balancing[target.y] if header.metric.balanced else np.ones(len(target))
     parts = decompose(target, rows, made.values, weights)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewfold.data.target import Target
-from fewfold.resampling import Split, derive_seed, folds, subsample
+from fewfold.resampling import Split, derive_seed, folds, repeated_folds, subsample
 
 _WINDOWS = 2
 
@@ -15,16 +15,16 @@ def halved(target: Target, seed: int) -> Split | None:
 
 
 def share_splits(target: Target, share: float, count: int, seed: int) -> list[Split]:
-    """Up to `count` splits. Halves come in complementary pairs, so all rows are tested as often.
+    """Up to `count` splits. Halves, quarters and the like take turns, so all rows are tested alike.
 
     Under time order there is one: the last quarter of the rows is tested, after training on the
     most recent `share` of what came before.
     """
     if target.time is not None:
         return [_most_recent(target, share, last) for last in folds(target, _WINDOWS, seed)[-1:]]
-    if share == 0.5:
-        pairs = (folds(target, 2, derive_seed(seed, number)) for number in range(-(-count // 2)))
-        return [split for pair in pairs for split in pair][:count]
+    if (parts := round(1 / share)) * share == 1:
+        rounds = repeated_folds(target, parts, -(-count // parts), seed)
+        return [Split(split.test, split.train) for split in rounds][:count]
     splits = (subsample(target, share, derive_seed(seed, number)) for number in range(count))
     return [split for split in splits if len(split.train) and len(split.test)]
 

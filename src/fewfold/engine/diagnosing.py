@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 
@@ -30,7 +31,7 @@ from fewfold.resampling import Split, derive_seed
 _MOST_CONFLICTS = 50
 _DISTANCE_ROWS = 200
 _MARKER_ROWS = 5_000
-_LESSON_TEST_ROWS = 5_000
+_LESSON_TEST_ROWS = 10_000
 _FEWEST_LESSON_ROWS, _FEWEST_LESSON_UNITS = 12, 6
 _WIDE_FEATURES, _WIDE_PROBES = 20_000, 3
 
@@ -47,16 +48,18 @@ class _Budget:
 
 
 _BUDGETS = {
-    "quick": _Budget(2, 1_000, 10, ProbeSize(400, 100, 10, 50), ()),
-    "standard": _Budget(6, 2_000, 10, ProbeSize(1_500, 300, 25, 200), ((0.25, 2), (0.5, 6))),
+    "quick": _Budget(5, 1_000, 10, ProbeSize(400, 100, 10, 50), ()),
+    "standard": _Budget(8, 2_000, 10, ProbeSize(1_500, 300, 25, 200), ((0.25, 2), (0.5, 6))),
     "thorough": _Budget(
-        10,
+        20,
         3_000,
         30,
         ProbeSize(5_000, 1_000, 50, 500),
         ((0.125, 8), (0.25, 8), (0.5, 20), (0.75, 8)),
     ),
 }
+# A study of few resamples, as on a long table, cannot afford many more.
+_MANY_RESAMPLES, _FEW_LESSONS = 20, ((0.25, 4), (0.5, 1))
 
 
 def diagnostic_jobs(setting: Setting, ledger: Ledger, effort: str) -> list[Job]:
@@ -70,20 +73,20 @@ def diagnostic_jobs(setting: Setting, ledger: Ledger, effort: str) -> list[Job]:
 
 
 def _lessons(setting: Setting, ledger: Ledger, budget: _Budget) -> Iterator[Job]:
-    target, number = setting.task.target, 0
-    wanted = budget.lessons
-    if target.time is not None and wanted:
+    task, wanted, numbers = setting.task, budget.lessons, count()
+    target = task.target
+    if wanted and len(assessed(ledger)) < _MANY_RESAMPLES:
+        wanted = _FEW_LESSONS
+    if wanted and target.time is not None:
         wanted += ((1.0, 1),)
-    # A study of few resamples cannot afford many more.
-    most = max(len(assessed(ledger)) // 5 * 2, 2)
-    for share, count in wanted:
+    # All lessons are tested on the same rows, so that their predictions can be compared.
+    tested = thinned(target, task.rows, _LESSON_TEST_ROWS, setting.seed)
+    for share, times in wanted:
         seed = derive_seed(setting.seed, "lesson", str(share))
-        for train, test in share_splits(target, share, min(count, most), seed):
-            units = len(np.unique(target.units[train]))
-            if len(train) >= _FEWEST_LESSON_ROWS and units >= _FEWEST_LESSON_UNITS:
-                split = Split(train, thinned(target, test, _LESSON_TEST_ROWS, setting.seed))
-                yield LessonJob(job_key("lesson", number), share, split)
-                number += 1
+        for train, test in share_splits(target, share, times, seed):
+            units, test = len(np.unique(target.units[train])), np.intersect1d(test, tested)
+            if len(train) >= _FEWEST_LESSON_ROWS and units >= _FEWEST_LESSON_UNITS and len(test):
+                yield LessonJob(job_key("lesson", next(numbers)), share, Split(train, test))
 
 
 def _surveys(ledger: Ledger, budget: _Budget) -> Iterator[Job]:
@@ -92,15 +95,17 @@ def _surveys(ledger: Ledger, budget: _Budget) -> Iterator[Job]:
     contender, size = final.contender, len(final.delivered.model.features)
     if size == 0 and final.leader is not None:
         contender, size = final.leader, len(final.leader_features)
-    count = budget.surveys if ledger.header.target.time is None else 1
-    for number in range(count if size else 0):
+    times = min(budget.surveys, max(ledger.header.plan["half_samples"] // 2, 2))
+    if ledger.header.target.time is not None or size == len(ledger.header.features):
+        times = 1
+    for number in range(times if size else 0):
         yield UnseenJob(job_key("unseen", number), contender, size, budget.survey_rows)
 
 
 def _probes(ledger: Ledger, budget: _Budget) -> Iterator[Job]:
     final = ledger.final
-    count = budget.probes if len(ledger.header.features) <= _WIDE_FEATURES else _WIDE_PROBES
-    for number, resample in enumerate(assessed(ledger)[:count]):
+    most = budget.probes if len(ledger.header.features) <= _WIDE_FEATURES else _WIDE_PROBES
+    for number, resample in enumerate(assessed(ledger)[:most]):
         split, key = Split(resample.train, resample.test), job_key("probe", number)
         yield ProbeJob(key, split, resample.features, final.contender, budget.probe)
 

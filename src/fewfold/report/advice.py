@@ -11,6 +11,8 @@ _WORTH_SAYING = 0.15  # Of the error, for a remedy's gain.
 _WIDE_GAP, _NARROW_GAP = 0.5, 0.25  # Of the held-out error, for its excess over the training one.
 _POOR_STABILITY = 0.4
 _SUSPECT_PROBABILITY = 0.2
+_ASIDES = {"unstable-selection", "suspect-rows", "irrelevant-features"}
+_LEARNERS = {"bagging": "forest", "boosting": "boosting", "knn-selected": "knn"}
 
 
 def advise(result: Json) -> list[Json]:
@@ -18,8 +20,21 @@ def advise(result: Json) -> list[Json]:
     if result["estimate"] is None or result["diagnostics"]["fit"] is None:
         return []
     rules = _RULES if _beats_baseline(result) else _RULES_WITHOUT_SIGNAL
-    found = [{"code": code, "message": text} for code, rule in rules if (text := rule(result))]
-    return found[:_MOST_ADVICE] or [{"code": "no-clear-limit", "message": _nothing_clear(result)}]
+    rules = (("serious-warning", _serious), *rules)
+    found = {code: text for code, rule in rules if (text := rule(result))}
+    if found.keys() <= _ASIDES:
+        found["no-clear-limit"] = _nothing_clear(result)
+    return [{"code": code, "message": text} for code, text in found.items()][:_MOST_ADVICE]
+
+
+def _serious(result: Json) -> str | None:
+    count = sum(warning["severity"] == "serious" for warning in result["warnings"])
+    if not count:
+        return None
+    return (
+        f"First deal with the {counted(count, 'serious warning')}: until then the estimate of "
+        f"{number(result['estimate']['value'])} may not hold on new rows."
+    )
 
 
 def _beats_baseline(result: Json) -> bool:
@@ -89,7 +104,7 @@ def _bias(result: Json) -> str | None:
     return (
         f"The model is too rigid (bias): its {_error(result)} is {number(fit['training'])} even on "
         f"its training rows, while {probe_name(contrast['model'])} reached "
-        f"{number(contrast['after'])} on held-out ones. Try --learn svm-rbf,forest,boosting."
+        f"{number(contrast['after'])} on held-out ones. Try --learn {_LEARNERS[contrast['model']]}."
     )
 
 
@@ -100,7 +115,7 @@ def _other_learner(result: Json) -> str | None:
     return (
         f"Another learner should do better: {probe_name(contrast['model'])} had a held-out "
         f"{_error(result)} of {number(contrast['after'])}, against this procedure's "
-        f"{number(contrast['before'])}. Try --learn knn,forest,boosting."
+        f"{number(contrast['before'])}. Try --learn {_LEARNERS[contrast['model']]}."
     )
 
 
@@ -109,10 +124,11 @@ def _variance(result: Json) -> str | None:
     wide = _gap(result) >= (_WIDE_GAP if result["classes"] else _NARROW_GAP)
     if not wide or fit["held_out"] - fit["training"] < 2 * _SOLVED * fit["guessing"]:
         return None
+    fewer = "" if _selection_costs(result) else "fewer features, "
     return (
         f"The model learns its training rows too closely (variance): {_error(result)} "
         f"{number(fit['training'])} on them, {number(fit['held_out'])} on held-out rows. More "
-        "rows, fewer features, a simpler learner or bagging should narrow the gap."
+        f"rows, {fewer}a simpler learner or bagging should narrow the gap."
     )
 
 
@@ -144,8 +160,8 @@ def _selection_costs(result: Json) -> str | None:
     if gain is None or gain["high"] >= 0:
         return None
     return (
-        f"Selection has a price here: against all features it changes the "
-        f"{metric_name(result['metric'])} for the worse by {number(-gain['value'])}. The signal is "
+        f"Selection has a price here: against all features it costs "
+        f"{number(-gain['value'])} in {metric_name(result['metric'])}. The signal is "
         "spread over many features; if few are not a must, try --size-rule best or --select none."
     )
 
@@ -196,11 +212,16 @@ def _better_features(result: Json) -> str | None:
 
 def _suspect_rows(result: Json) -> str | None:
     missed = (result["diagnostics"]["missed"] or {}).get("rows", [])
-    # Beside a rare class's share, any probability looks low.
+    # A class that the model mostly misses says nothing against its rows; nor does a probability
+    # that is low only because the class is rare.
+    learnt = {
+        c["class"] for c in result["diagnostics"]["classes"] or () if (c["recall"] or 0) > 0.5
+    }
     suspects = [
         row["row"]
         for row in missed
         if row["missed"] == row["held_out"]
+        and row["class"] in learnt
         and row["probability"]
         < min(_SUSPECT_PROBABILITY, result["classes"][row["class"]] / result["rows"] / 2)
     ]
@@ -210,7 +231,7 @@ def _suspect_rows(result: Json) -> str | None:
     one = len(suspects) == 1
     return (
         f"{count} {'was' if one else 'were'} missed with confidence whenever held out: "
-        f"{quoted(suspects, 5)}. Check {'its label' if one else 'their labels'}, but do not drop "
+        f"{quoted(suspects, 4)}. Check {'its label' if one else 'their labels'}, but do not drop "
         "rows just for being missed: that would flatter the estimate."
     )
 

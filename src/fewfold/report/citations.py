@@ -58,7 +58,7 @@ SELECTOR_NAMES = {
 
 LEARNER_NAMES = {
     "naive-bayes": "naive Bayes",
-    "knn": "k nearest neighbours",
+    "knn": "k-nearest neighbours",
     "lda": "linear discriminant analysis",
     "logistic": "penalised logistic regression",
     "ridge": "ridge regression",

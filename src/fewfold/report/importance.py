@@ -3,8 +3,9 @@
 import numpy as np
 
 from fewfold.arrays import Floats
-from fewfold.learners.base import WidenedFit
+from fewfold.learners.base import Fit, WidenedFit
 from fewfold.learners.linear import LinearFit
+from fewfold.learners.stacking import StackedFit
 from fewfold.learners.trees.committee import TreeCommittee, Trees
 from fewfold.ledger.records import Ledger
 from fewfold.procedure.model import Model
@@ -25,8 +26,20 @@ def importances(ledger: Ledger) -> Json | None:
     return {"measure": measure, "shares": {str(names[j]): float(shares[j]) for j in order}}
 
 
+def member_weights(ledger: Ledger) -> Json | None:
+    """For a stacked model, each member's say."""
+    fit = _own_fit(ledger.final.delivered.model)
+    if not isinstance(fit, StackedFit):
+        return None
+    return dict(zip(fit.names, fit.weights.tolist(), strict=True))
+
+
+def _own_fit(model: Model) -> Fit:
+    return model.fit.inner if isinstance(model.fit, WidenedFit) else model.fit
+
+
 def _measure(model: Model) -> tuple[str, Floats] | None:
-    fit = model.fit.inner if isinstance(model.fit, WidenedFit) else model.fit
+    fit = _own_fit(model)
     starts, columns = model.encoder.starts[:-1], int(model.encoder.starts[-1])
     if isinstance(fit, LinearFit):
         squares = np.add.reduceat(np.square(fit.weights).sum(axis=0), starts)

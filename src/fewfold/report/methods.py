@@ -105,7 +105,8 @@ def _splits(header: Header) -> str:
     if header.target.time is not None:
         return "for each of several time windows, training only on earlier samples"
     kind = f"{'stratified ' * bool(header.classes)}{plan['folds']}-fold cross-validation"
-    return f"in every training set of {counted(plan['repeats'], 'round')} of {kind}"
+    rounds = f"{plan['repeats']} rounds of " if plan["repeats"] > 1 else "a "
+    return f"in every training set of {rounds}{kind}"
 
 
 def _outcome(result: Json, header: Header) -> Iterator[str]:

@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from fewfold.errors import counted
 from fewfold.ledger.records import Header
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # matplotlib numbers its groups from 1 in every figure, and one page must not repeat an id.
 _GROUP_ID = re.compile(r'<g id="[^"]*"')
+_FLAG = re.compile(r"(?<= )--[a-z][a-z-]{0,20}")
 _FILTERS = (
     counted,
     wording.contender_name,
@@ -63,6 +64,11 @@ def render_summary(result: Json) -> str:
     return template.render(result=result, model_in_words=model_in_words(result))
 
 
+def _flags_whole(message: str) -> Markup:
+    """Keep a line from breaking inside a flag."""
+    return Markup(_FLAG.sub(r'<span class="flag">\g<0></span>', str(escape(message))))
+
+
 def _inline(svg: str) -> Markup:
     """Users' text is already escaped in there, so neither pattern can match inside it."""
     return Markup(re.sub(r">\s+<(?!/text)", "><", _GROUP_ID.sub("<g", svg)))
@@ -79,5 +85,5 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update({function.__name__: function for function in _FILTERS})
-    environment.filters["thousands"] = "{:,}".format
+    environment.filters.update(thousands="{:,}".format, flags_whole=_flags_whole)
     return environment

@@ -9,11 +9,12 @@ from fewfold.diagnostics.summary import diagnose
 from fewfold.incidents import collecting
 from fewfold.ledger.records import Ledger
 from fewfold.report.advice import advise
-from fewfold.report.importance import importances
+from fewfold.report.importance import importances, member_weights
 
 
 def build_result(ledger: Ledger) -> dict[str, Any]:
     result = summarise(ledger)
+    result["model"]["member_weights"] = member_weights(ledger)
     with collecting() as failures:
         result["importances"] = attempt("the importances", lambda: importances(ledger))
         result["bayes"] = attempt("the Bayes floor", lambda: ceiling(ledger))

@@ -8,16 +8,19 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
+from fewfold.arrays import Floats
 from fewfold.report.wording import Json
 
 # Okabe and Ito's colours, which the colour-blind tell apart. Lines differ in marker or dash too.
@@ -107,7 +110,7 @@ def new_axes(
     axes = Figure(size).add_axes(box)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(FuncFormatter(lambda value, _: tick_text(value)))
+        axis.set_major_formatter(FuncFormatter(partial(_tick_on, axis)))
     # Placing the titles and labels spares matplotlib from measuring every tick.
     axes.set_title("", y=1.0)
     axes.set_xlabel(xlabel)
@@ -142,11 +145,19 @@ def text_width(labels: Sequence[str], size: float = FONT) -> float:
     return max(widths, default=0.0) / 72
 
 
-def tick_text(value: float) -> str:
-    for unit, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if 10 * unit <= abs(value) < 1e12 or (unit > 1e3 and unit <= abs(value) < 1e12):
-            return f"{value / unit:.4g}{suffix}"
-    return f"{value:.5g}" if abs(value) > 1e-14 else "0"
+def tick_text(value: float, largest: float | None = None) -> str:
+    """In the unit that suits the `largest` value on the axis, or else this one."""
+    largest = abs(value) if largest is None else largest
+    if abs(value) <= 1e-12 * largest:
+        return "0"
+    for least, unit, suffix in ((1e9, 1e9, "G"), (1e6, 1e6, "M"), (1e4, 1e3, "k")):
+        if least <= largest < 1e12:
+            return f"{value / unit:.5g}{suffix}"
+    return f"{value:.5g}"
+
+
+def _tick_on(axis: Axis, value: float, place: int) -> str:
+    return tick_text(value, float(np.abs(axis.get_view_interval()).max()))
 
 
 def log_x(axes: Axes, values: Sequence[float], most: int = 6) -> None:
@@ -183,7 +194,7 @@ def key(axes: Axes, columns: int = 3) -> None:
     )
 
 
-def ends(estimates: Sequence[Json | None]) -> np.ndarray:
+def ends(estimates: Sequence[Json | None]) -> Floats:
     """Values, lows and highs, (3, estimates), with NaN for what is undefined."""
     parts = ("value", "low", "high")
     return np.array([[e[part] if e else np.nan for e in estimates] for part in parts], float)

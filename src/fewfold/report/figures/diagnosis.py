@@ -58,6 +58,12 @@ def _pair(axes: Axes, x: Sequence[float], training: Sequence[float], held_out: o
     return axes
 
 
+def _errors(axes: Axes, x: Sequence[float], stairs: Json) -> Axes:
+    """From zero, so that a small difference looks small."""
+    axes.update_datalim([(x[0], 0.0)])
+    return _pair(axes, x, stairs["training"], stairs["held_out"])
+
+
 def _learning(points: list[Json], metric: str) -> Axes:
     axes, rows = new_axes("training rows", metric), [point["rows"] for point in points]
     value, low, high = ends([point["estimate"] for point in points])
@@ -74,13 +80,13 @@ def _flexibility(stairs: Json, error: str) -> Axes:
     upright = room * len(labels) > WIDTH - 1.0
     axes = new_axes(title, error, bottom=0.34 + room if upright else 0.48)
     axes.set_xticks(range(len(labels)), labels, size=FONT - 1, rotation=90 * upright)
-    return _pair(axes, range(len(labels)), stairs["training"], stairs["held_out"])
+    return _errors(axes, range(len(labels)), stairs)
 
 
 def _boosting(stairs: Json, error: str) -> Axes:
     axes, rounds = new_axes("rounds", error), [int(step) for step in stairs["steps"]]
     log_x(axes, rounds, _MOST_STEPS_IN_A_ROW)
-    return _pair(axes, rounds, stairs["training"], stairs["held_out"])
+    return _errors(axes, rounds, stairs)
 
 
 def _distances(shape: Json) -> Axes:

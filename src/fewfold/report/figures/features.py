@@ -29,7 +29,7 @@ from fewfold.report.wording import Json, shortened
 from fewfold.selection.path import Path
 
 _MOST_BARS, _LONGEST_NAME = 12, 22
-_MOST_RANKINGS = 3
+_MOST_RANKINGS = 2
 _MOST_TRACES = 60
 _MOST_STEPS = 400
 

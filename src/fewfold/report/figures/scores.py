@@ -28,9 +28,9 @@ _MOST_CONTENDERS = 30
 
 
 def curve_plots(result: Json) -> Iterator[Plot]:
-    """One for each selector, best first, on a shared scale."""
+    """One for each selector, on a shared scale. The delivered contender leads, then the best."""
     by_selector: dict[str, list[Json]] = {}
-    for row in result["leaderboard"]:
+    for row in sorted(result["leaderboard"], key=lambda row: not row["chosen"]):
         if row["role"] == "selection" and any(point["estimate"] for point in row["curve"]):
             by_selector.setdefault(row["selector"], []).append(row)
     leaders = [point["estimate"] for rows in by_selector.values() for point in rows[0]["curve"]]
@@ -40,6 +40,7 @@ def curve_plots(result: Json) -> Iterator[Plot]:
         size = rows[0]["size"]
         choice = f" On all rows it chose {size:,} (the ring)." if size else ""
         caption = f"The band is the 95% interval with {rows[0]['learner']}.{choice}"
+        caption += " Pale lines are further learners." * (len(rows) > _MOST_COLOURED)
         paint = partial(_curves, result, rows, (np.nanmin(shown), np.nanmax(shown)))
         yield Plot(f"curve-{selector}", selector, caption, paint)
 

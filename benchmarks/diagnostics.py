@@ -1,0 +1,95 @@
+"""What the diagnostics and the report cost, and how often the bounds and the advice are right."""
+
+import numpy as np
+from scipy.special import ndtr
+from sklearn.feature_selection import SelectKBest
+from sklearn.tree import DecisionTreeClassifier
+
+import fewfold
+from benchmarks.harness import cpu_seconds, print_header, print_row, real_table
+from fewfold.report.outputs import outputs
+from tests.tables import as_frame, planted
+
+DIAGNOSTIC_JOBS = ("table", "unseen", "probe", "lesson")
+RUNS = 10
+
+
+def costs():
+    X, y = real_table("colon_alon")
+    print_header("colon_alon", "other jobs, s", "diagnostics, s", "added", "report, s", "page, kB")
+    studied(*planted())  # Loads the compiled kernels.
+    for effort in ("quick", "standard"):
+        study = fewfold.study(X.assign(y=y), "y", effort=effort, jobs=1, quiet=True)
+        seconds = [0.0, 0.0]
+        for key, shard in study._ledger.shards.items():
+            seconds[key.startswith(DIAGNOSTIC_JOBS)] += shard.seconds
+        writing, files = cpu_seconds(lambda s=study: dict(outputs(s._ledger, s.result)))
+        figures = (*(f"{s:.2f}" for s in seconds), f"{seconds[1] / seconds[0]:.0%}")
+        print_row(effort, *figures, f"{writing:.2f}", len(files["report.html"].encode()) // 1000)
+
+
+def bounds():
+    print_header("Gaussian classes of 1,000 rows", "nearest neighbour", "spanning tree")
+    for features in (2, 10, 20):
+        runs = (planted(2000, features, useful=1, shift=2.0, seed=seed) for seed in range(15))
+        found = [fewfold.bayes_bounds(X, y) for X, y in runs]
+        pairs = np.array([(b.nearest_neighbour, b.spanning_tree) for b in found])
+        held = ((pairs[..., 0] <= ndtr(-1)) & (ndtr(-1) <= pairs[..., 1])).sum(axis=0)
+        print_row(f"{features} features", *(f"enclosed in {count} of 15" for count in held))
+    print()
+    print_header("60 x 2,000 noise, 20 features chosen", "upper bound, mean", "range")
+    tables = [planted(60, 2000, useful=0, seed=seed) for seed in range(RUNS)]
+    same = [fewfold.bayes_bounds(SelectKBest(k=20).fit_transform(X, y), y) for X, y in tables]
+    other = [fewfold.bayes_bounds(X, y, SelectKBest(k=20)) for X, y in tables]
+    for name, found in (("on the same rows", same), ("on other rows", other)):
+        uppers = [b.nearest_neighbour[1] for b in found]
+        print_row(name, f"{np.mean(uppers):.2f}", f"{min(uppers):.2f} to {max(uppers):.2f}")
+
+
+def studied(X, y, **options):
+    options = {"select": "anova", "learn": "lda", "effort": "quick"} | options
+    return fewfold.study(as_frame(X, y), "y", jobs=1, quiet=True, **options).result
+
+
+def codes(result):
+    return [advice["code"] for advice in result["advice"]]
+
+
+def curved_boundary(seed):
+    X = np.random.default_rng(seed).standard_normal((400, 2))
+    return codes(studied(X, ((X**2).sum(axis=1) > 1.4) * 1))[0] == "bias"
+
+
+def deep_tree_on_noisy_rows(seed):
+    X, y = planted(100, 6, useful=2, shift=1.6, seed=seed)
+    return "variance" in codes(studied(X, y, select="none", learn=DecisionTreeClassifier()))
+
+
+def flipped_labels(seed):
+    X, y = planted(200, 10, shift=3.0, seed=seed)
+    y[:5] = 1 - y[:5]
+    result = studied(X, y)
+    top = {row["row"] for row in result["diagnostics"]["missed"]["rows"][:5]}
+    return top == set("12345") and "suspect-rows" in codes(result)
+
+
+def noise(seed):
+    return codes(studied(*planted(60, 2000, useful=0, seed=seed))) == ["no-signal"]
+
+
+def conjunction_among_irrelevant_features(seed):
+    X = np.random.default_rng(seed).integers(2, size=(200, 100))
+    return codes(studied(X, X[:, 0] & X[:, 1], learn="knn"))[0] == "irrelevant-features"
+
+
+def advice():
+    print_header("planted case", "advice right")
+    cases = (curved_boundary, deep_tree_on_noisy_rows, flipped_labels, noise)
+    for case in (*cases, conjunction_among_irrelevant_features):
+        print_row(case.__name__.replace("_", " "), f"{sum(map(case, range(RUNS)))} of {RUNS}")
+
+
+if __name__ == "__main__":
+    for table in (bounds, advice, costs):
+        table()
+        print()
