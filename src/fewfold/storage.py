@@ -81,3 +81,14 @@ def thaw(tree: Any, arrays: Mapping[str, Array]) -> Any:
             "Upgrade fewfold."
         )
     return cls(**{name: thaw(value, arrays) for name, value in tree["fields"].items()})
+
+
+def holds(value: Any, kind: type) -> bool:
+    """Whether a storable value is of this kind, or has a part that is."""
+    if type(value) in _tags:
+        parts = [getattr(value, field.name) for field in dataclasses.fields(value)]
+    elif isinstance(value, Mapping):
+        parts = list(value.values())
+    else:
+        parts = list(value) if isinstance(value, tuple | list) else []
+    return isinstance(value, kind) or any(holds(part, kind) for part in parts)

@@ -26,6 +26,15 @@ def test_time_left_allows_for_workers_job_kinds_and_a_slow_start():
     assert pace.described() == "5 of 17 jobs done, about 50 s left"
 
 
+def test_a_job_that_compiled_is_not_taken_for_typical():
+    pace = Pace({"outer": 2, "half": 11}, {})
+    for now in (1, 2):
+        pace.add(f"outer-{now}", shard(1), now)
+    pace.distrust()
+    pace.add("half-0000", shard(40), now=42)
+    assert pace.seconds_left() < 1
+
+
 def test_durations_are_rounded_to_what_can_be_known():
     texts = [duration(seconds) for seconds in (0.1, 44.4, 700, 12_600, 200_000)]
     assert texts == ["1 s", "44 s", "12 min", "3.5 h", "2.3 days"]

@@ -5,6 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import fewfold
 from fewfold import InputError
@@ -62,6 +65,18 @@ def test_only_torn_and_missing_jobs_are_redone(folder, ran, force):
     assert ran == ["final", "outer-0003", "half-0001"]
     assert (folder / "result.json").read_bytes() == before
     assert (folder / "notes.txt").exists() and not (ledger / ".draft").exists()
+
+
+@pytest.mark.filterwarnings("ignore:skops cannot store")
+def test_an_estimator_that_cannot_be_stored_still_resumes(tmp_path, ran):
+    learner = make_pipeline(FunctionTransformer(lambda X: 2 * X), GaussianNB())
+    options = {"learn": learner, "assess": "none", "test": table(), "out": tmp_path}
+    first = run(**options)
+    (tmp_path / "ledger" / "test.npz").unlink()
+    ran.clear()
+    second = run(**options)
+    assert ran == ["final", "test"] and second.result == first.result
+    assert (second.predict(table()) == first.predict(table())).all()
 
 
 def test_a_lost_manifest_costs_no_work(folder, ran):

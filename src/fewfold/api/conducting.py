@@ -14,11 +14,13 @@ from fewfold.engine.messages import announcing_compilation, say
 from fewfold.engine.plan import Plan, make_plan
 from fewfold.engine.runner import complete, vetted
 from fewfold.errors import counted
+from fewfold.learners.foreign_fit import StoredForeignFit
 from fewfold.ledger.records import Header, Ledger
 from fewfold.ledger.writing import claimed, inspect, saved_shards
 from fewfold.options import Options, Running
 from fewfold.procedure.portfolio import specify
 from fewfold.report.outputs import outputs
+from fewfold.storage import holds
 
 
 def conduct(source: Any, target: Any, options: Options, out: Path | None) -> Study | Forecast:
@@ -54,6 +56,9 @@ def _conduct_in(out: Path, header: Header, plan: Plan, setting: Setting, running
         ledger = Ledger(header, saved_shards(out, header))
         if ledger.shards and not running.quiet:
             say(f"Continuing from the {counted(len(ledger.shards), 'job')} saved in {out}.")
+        # A user's estimator is fitted again, as its stored form may be untrusted or incomplete.
+        if holds(ledger.shards.get("final"), StoredForeignFit):
+            del ledger.shards["final"]
         complete(ledger, plan, setting, running, folder.add)
         finished = Study._from_ledger(ledger)
         folder.finish(ledger, outputs(ledger, finished.result))

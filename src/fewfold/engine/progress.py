@@ -41,10 +41,11 @@ class Pace:
     def __init__(self, expected: Mapping[str, int], saved: Mapping[str, Shard]):
         self._expected, self._done = Counter(expected), Counter[str]()
         self._timed: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=25))
-        self._started: float | None = None
+        self._last: float | None = None
         self._work = self._elapsed = 0.0
         for key, shard in saved.items():
-            self._count(key, shard)
+            self._done[kind_of(key)] += 1
+            self._timed[kind_of(key)].append(shard.seconds)
 
     @property
     def done(self) -> int:
@@ -59,11 +60,16 @@ class Pace:
         self._expected |= self._done + Counter(map(kind_of, keys))
 
     def add(self, key: str, shard: Shard, now: float) -> None:
-        self._count(key, shard)
-        if self._started is None:  # The wait for the first job may hold compiling, or a queue.
-            self._started = now
-        else:
-            self._work, self._elapsed = self._work + shard.seconds, now - self._started
+        self._done[kind_of(key)] += 1
+        if self._last is not None:
+            self._timed[kind_of(key)].append(shard.seconds)
+            self._work += shard.seconds
+            self._elapsed += now - self._last
+        self._last = now
+
+    def distrust(self) -> None:
+        """Do not time the next job to end. So too the first, which may have waited in a queue."""
+        self._last = None
 
     def seconds_left(self) -> float | None:
         if not self._work:
@@ -79,10 +85,6 @@ class Pace:
         left = self.seconds_left()
         ending = "" if left is None else f", about {duration(left)} left"
         return f"{self.done:,} of {counted(self.total, 'job')} done{ending}"
-
-    def _count(self, key: str, shard: Shard) -> None:
-        self._done[kind_of(key)] += 1
-        self._timed[kind_of(key)].append(shard.seconds)
 
 
 def showing_progress(pace: Pace, quiet: bool) -> AbstractContextManager[Callable[[], None]]:
@@ -115,7 +117,7 @@ def _plain_lines(pace: Pace) -> Callable[[], None]:
 
     def show() -> None:
         nonlocal gap, last
-        if time.monotonic() - last >= gap:
+        if time.monotonic() - last >= gap and pace.done < pace.total:
             say(pace.described())
             gap, last = min(2 * gap, _LONGEST_SILENCE), time.monotonic()
 

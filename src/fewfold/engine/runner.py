@@ -12,6 +12,7 @@ from fewfold.engine.messages import announcing_compilation, say
 from fewfold.engine.plan import Plan, next_jobs
 from fewfold.engine.progress import Pace, showing_progress
 from fewfold.engine.scheduler import connected, on_cluster
+from fewfold.kernels.compiling import watching_compilation
 from fewfold.ledger.records import Ledger, Shard
 from fewfold.options import Running
 
@@ -32,6 +33,7 @@ def complete(
     if jobs := next_jobs(plan, setting, ledger):
         with (
             announcing_compilation(running.quiet),
+            watching_compilation(pace.distrust),
             showing_progress(pace, running.quiet) as show,
             _workplace(setting, running, finished) as run,
         ):

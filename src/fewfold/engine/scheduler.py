@@ -42,7 +42,7 @@ def connected(scheduler: Any, setting: Setting) -> Iterator[Any]:
         )
     with ExitStack() as stack:
         try:
-            client = scheduler
+            client: Any = scheduler
             if isinstance(scheduler, str):
                 opened = Client(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
                 client = stack.enter_context(opened)

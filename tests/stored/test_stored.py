@@ -1,0 +1,51 @@
+"""What earlier versions stored must still open, and say the same. Mend the code, not the files."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fewfold
+from fewfold.api.predicting import predict_rows
+from fewfold.learners import LEARNERS
+from fewfold.ledger.files import read_value
+from fewfold.ledger.records import FORMAT
+from fewfold.options import Reading
+from fewfold.procedure.model import Delivered
+
+HERE = Path(__file__).parent
+FORMATS = [HERE / f"format-{number}" for number in range(1, FORMAT + 1)]
+
+
+def expected(home, name):
+    return json.loads((home / "expected.json").read_text())[name]
+
+
+@pytest.mark.parametrize("home", FORMATS, ids=lambda home: home.name)
+def test_a_stored_study_predicts_and_rebuilds_its_report(home, cli, tmp_path):
+    folder = shutil.copytree(home / "study", tmp_path / "study")
+    before = fewfold.load(folder)
+    np.testing.assert_allclose(before.predict_proba(home / "new.csv"), expected(home, "study"))
+    assert cli("report", folder).returncode == 0
+    after = fewfold.load(folder)
+    assert after.features == before.features
+    assert after.estimate.value == pytest.approx(before.estimate.value)
+    assert after.result["p_value"] == pytest.approx(before.result["p_value"])
+    assert all(name in (folder / "report.html").read_text("utf-8") for name in before.features)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(HERE.glob("*/models/*.npz")), ids=lambda p: f"{p.parents[1].name}-{p.stem}"
+)
+def test_a_stored_model_predicts_as_it_did(path):
+    model, home = read_value(path, Delivered), path.parents[1]
+    predictions = predict_rows(model, home / "new.csv", Reading())[1]
+    answers = predictions.scores if model.classes else predictions.values
+    np.testing.assert_allclose(answers, expected(home, path.stem), rtol=1e-7, atol=1e-12)
+
+
+def test_every_learner_has_a_stored_model():
+    wanted = {f"{name}-{kind}" for name, learner in LEARNERS.items() for kind in learner.kinds}
+    assert wanted <= {path.stem for path in HERE.glob("*/models/*.npz")}
