@@ -127,6 +127,12 @@ def test_anything_that_might_answer_differently_is_refitted(estimator, scoring):
     assert isinstance(scorer_for(estimator, X, y, scoring), RefitScorer)
 
 
+@pytest.mark.parametrize("estimator", [LogisticRegression(), SVC(kernel="linear")])
+def test_a_solver_that_may_not_converge_on_unscaled_columns_is_refitted(estimator):
+    X, y = planted(40, 3)
+    assert isinstance(scorer_for(estimator, X * [1, 1, 500], y), RefitScorer)
+
+
 def test_folds_that_lack_a_class_are_left_to_scikit_learn():
     X, y = planted(42, 3, 3)
     assert isinstance(scorer_for(GaussianNB(), X, np.sort(y), cv=KFold(3)), RefitScorer)

@@ -115,6 +115,16 @@ def test_a_fold_that_trains_on_one_class_or_on_two_of_three(name):
     assert_same(*(scorer.moves(np.arange(2, 4)) for scorer in scorers))
 
 
+@pytest.mark.parametrize(("classes", "metric"), [(2, "log_loss"), (0, "rmse")])
+def test_the_svm_solved_near_its_margin_first_is_the_same_svm(classes, metric):
+    X, y = planted(540, 8, classes, useful=4, shift=0.7)
+    data = Encoded.of(X, Target.of(y, classes))
+    scorers = both_scorers(data, folds(data.target, 2, 0), METRICS[metric], *LEARNERS["svm"])
+    assert_same(*(scorer.start(np.array([0, 1, 2, 7])) for scorer in scorers))
+    for candidates in ([3, 4, 5, 6], [0, 7]):
+        assert_same(*(scorer.moves(np.array(candidates)) for scorer in scorers))
+
+
 def test_neighbours_tied_on_levels_share_their_votes():
     data = mixed_table(2, False, 0)
     scorers = both_scorers(data, folds(data.target, 3, 0), METRICS["brier"], *LEARNERS["knn"])

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -45,7 +47,7 @@ def test_floating_search_retreats_exactly_when_that_sets_a_record(forward):
         route = Route(forward, np.arange(7), np.arange(0), 7 if forward else 1, floating=True)
         done = walk(Lookup(table), route)
         bits, records = [(2**s).sum() for s in done.subsets()], {}
-        for before, after in zip(bits, bits[1:], strict=False):
+        for before, after in pairwise(bits):
             records[before.bit_count()] = max(records.get(before.bit_count(), 0), table[before])
             near = [before ^ 2**j for j in range(7)]
             ahead = [s for s in near if (s > before) == forward]

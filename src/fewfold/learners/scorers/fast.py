@@ -64,7 +64,7 @@ class FastScorer(SubsetScorer):
         super().__init__(data.n_features)
         self._data, self._judge, self._refit = data, judge, refit
         self._folds = [_Fold(data, split, build) for split in splits]
-        self._batch = max(_BATCH_CELLS // (len(data.y) * max(data.target.n_classes, 1)), 1)
+        self._batch = _BATCH_CELLS // (len(data.y) * max(data.target.n_classes, 1))
         self._based = False
         self.costly = any(fold.model.costly for fold in self._folds)
 
@@ -98,8 +98,10 @@ class FastScorer(SubsetScorer):
     def _decisions(self, candidates: Ints) -> Iterator[tuple[slice, int, Floats]]:
         self._rebase()
         emptying = self.held[candidates[0]] and np.count_nonzero(self.held) == 1
-        for offset in range(0, len(candidates), self._batch):
-            batch = slice(offset, offset + self._batch)
+        # A fit of its own takes longer the more features it has.
+        size = 1 + self._batch // (1 + self.costly * (np.count_nonzero(self.held) // 50) ** 2)
+        for offset in range(0, len(candidates), size):
+            batch = slice(offset, offset + size)
             moves = self._moves(candidates[batch])
             for at, fold in enumerate(self._folds):
                 decisions = fold.model.decisions(moves)

@@ -24,7 +24,7 @@ from fewfold.selection.wrappers.walk import Route, walk
 class Forward(Selector):
     """From the kept features, add whichever gives the best cross-validated score, and repeat.
 
-    patience: among more than `few` features, stop after this many additions without a better score.
+    patience: among more than `few` features, stop after this many additions without a real gain.
     shortlist: among more than `many`, a learner that needs a fit for each candidate tries only this
         many at a step: those that help ridge most.
     """
@@ -67,13 +67,14 @@ class Floating(Forward):
 class Backward(Selector):
     """From all features, remove whichever leaves the best cross-validated score, and repeat.
 
-    screen: among more than `many` features, start from only this many, the best by `anova`.
+    screen: among more than `many` features, start from the best by `anova`: one for every three
+        rows, within these bounds. A model of nearly as many features as rows misjudges them all.
     """
 
     name = "backward"
     wraps = True
 
-    screen: int = 40
+    screen: tuple[int, int] = (12, 40)
     many: int = 100
 
     def _path(self, data: Encoded, search: Search) -> Path:
@@ -81,8 +82,9 @@ class Backward(Selector):
         start = {}
         if len(pool) > self.many:
             order = by_anova(data, search, pool)
-            pool, others = np.sort(order[: self.screen]), np.append(order[self.screen :], others)
-            start = {"start": f"the {self.screen} best features by anova"}
+            count = int(np.clip(len(data.y) // 3, *self.screen))
+            pool, others = np.sort(order[:count]), np.append(order[count:], others)
+            start = {"start": f"the {count} best features by anova"}
         # Folds are cut from the features in play, and not from the whole table.
         used = np.union1d(search.keep, pool)
         if len(used) == 0:

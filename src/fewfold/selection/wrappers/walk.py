@@ -11,6 +11,8 @@ from fewfold.incidents import record
 from fewfold.learners.scorers.base import Scores, SubsetScorer
 from fewfold.selection.path import Path
 
+_REAL_GAIN = 0.01
+
 
 @dataclass(frozen=True)
 class Route:
@@ -19,7 +21,8 @@ class Route:
     pool: the features that may move, ascending. A forward search starts from `keep`, and a
         backward one from both.
     end: the number of features at which to stop.
-    patience: stop this many features beyond the best subset seen.
+    patience: stop this many features beyond the last real gain, which is one of more than a
+        hundredth of all that was gained before.
     resolution: scores that differ by less than this share are tied.
     """
 
@@ -61,7 +64,9 @@ class Walk:
         """The best visit, of this size if one is given; on a tie the smallest, then the first."""
         _, sizes, scores = np.array(self.visits).T
         among = np.argsort(sizes, kind="stable") if size is None else np.flatnonzero(sizes == size)
-        return int(among[_leaders(scores[among], 1e-10)[0]])
+        # Measured against the smallest subset's score, the errors of exact fits all tie at zero.
+        scale = abs(np.nan_to_num(scores[sizes.argmin()]))
+        return int(among[_leaders(scores[among], 1e-12, scale)[0]])
 
     def path(self, others: Ints, size: int | None = None) -> Path:
         """`others` took no part, and rank last. A floating search's best visit ranks first."""
@@ -80,12 +85,13 @@ class Walk:
 
 
 def walk(scorer: SubsetScorer, route: Route) -> Walk:
-    """Search to the route's end, or until no move has a score. Raises if no subset had one."""
+    """Search to the route's end, or until no move has a score. Raises if that is at once."""
     walker = _Walker(scorer, route)
     while walker.unfinished() and walker.advance():
         while route.floating and walker.retreat():
             pass
-    if not any(np.isfinite(visit.score) for visit in walker.visits[walker.stuck :]):
+    visits = walker.visits[1:] if walker.stuck else walker.visits
+    if not any(np.isfinite(visit.score) for visit in visits):
         raise stuck(scorer, walker.visits[-1].size)
     if walker.undefined and scorer.failure is None:
         message = "a subset search passed over a subset whose score is undefined"
@@ -106,7 +112,7 @@ class _Walker:
         self._scorer, self._route = scorer, route
         start = route.keep if route.forward else np.concatenate([route.keep, route.pool])
         self.visits: list[Visit] = []
-        self.undefined, self.stuck = 0, False
+        self.undefined, self.stuck, self._newest = 0, False, -1
         self._records: dict[int, float] = {}
         self._best = self._visit(-1, len(start), scorer.start(start).values[0])
         self._last = route.pool, Scores(*np.zeros((2, len(route.pool))))
@@ -119,20 +125,22 @@ class _Walker:
 
     def advance(self) -> bool:
         """Make the best move in the search's direction."""
-        candidates = self._movable(held=not self._route.forward)
+        candidates = self._among(self._route.pool, held=not self._route.forward)
         if len(candidates) == 0:
             return False
         scores = self._scorer.moves(candidates)
-        self._last, self._newest = (candidates, scores), self._winner(scores)
-        self.stuck = self._newest is None
-        if self._newest is not None:
-            self._commit(candidates[self._newest], scores.values[self._newest])
-        return not self.stuck
+        self._last, at = (candidates, scores), self._winner(scores)
+        if at is None:
+            self.stuck = True
+            return False
+        self._newest = candidates[at]
+        self._commit(candidates[at], scores.values[at])
+        return True
 
     def retreat(self) -> bool:
         """Undo an earlier move, if that beats every subset seen of the size that it leaves."""
-        candidates = self._movable(held=self._route.forward)
-        candidates = candidates[candidates != self._last[0][self._newest]]
+        candidates = self._among(self._route.pool, held=self._route.forward)
+        candidates = candidates[candidates != self._newest]
         if len(candidates) < 2:  # The first move was the best of its size.
             return False
         scores = self._scorer.moves(candidates)
@@ -146,12 +154,12 @@ class _Walker:
         """What is left to move, in the order of the last step's scores, and a failure last."""
         candidates, (values, losses) = self._last
         sign = 1.0 if self._route.forward else -1.0
-        order = candidates[np.lexsort((sign * _blunt(losses), -sign * _blunt(values)))]
-        return order[self._scorer.held[order] != self._route.forward]
+        order: Ints = candidates[np.lexsort((sign * _blunt(losses), -sign * _blunt(values)))]
+        return self._among(order, held=not self._route.forward)
 
-    def _movable(self, held: bool) -> Ints:
-        pool = self._route.pool
-        return pool[self._scorer.held[pool] == held]
+    def _among(self, features: Ints, held: bool) -> Ints:
+        found: Ints = features[self._scorer.held[features] == held]
+        return found
 
     def _winner(self, scores: Scores) -> int | None:
         self.undefined += int(np.count_nonzero(np.isnan(scores.values)))
@@ -164,7 +172,8 @@ class _Walker:
         size = self.visits[-1].size + (-1 if self._scorer.held[feature] else 1)
         self._scorer.commit(feature)
         visit = self._visit(int(feature), size, score)
-        if _beats(score, self._best.score):
+        gained = np.nan_to_num(self._best.score - self.visits[0].score)
+        if _beats(score - _REAL_GAIN * gained, self._best.score):
             self._best = visit
 
     def _visit(self, moved: int, size: int, score: float) -> Visit:
@@ -173,11 +182,13 @@ class _Walker:
         return self.visits[-1]
 
 
-def _leaders(values: Floats, resolution: float) -> Ints:
+def _leaders(values: Floats, resolution: float, scale: float = 0.0) -> Ints:
     """Where the values are highest. What is not finite leads only if nothing else does."""
     values = np.where(np.isfinite(values), values, -np.inf)
     top = values.max()
-    return np.flatnonzero(values >= (top - resolution * abs(top) if top > -np.inf else top))
+    return np.flatnonzero(
+        values >= (top - resolution * max(abs(top), scale) if top > -np.inf else top)
+    )
 
 
 def _beats(score: float, other: float) -> bool:
