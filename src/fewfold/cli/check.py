@@ -1,16 +1,82 @@
 """`fewfold check`."""
 
-from fewfold.cli.flags import Data, TargetColumn, with_flags
+import json
+import textwrap
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from fewfold.cli.flags import AsJson, Data, TargetColumn, with_flags
 from fewfold.cli.table_flags import READING, ROLES
-from fewfold.cli.terminal import show, tell
+from fewfold.cli.terminal import emit, one_line, show, tell
+from fewfold.errors import counted, quoted
 from fewfold.options import Options
+
+if TYPE_CHECKING:
+    from fewfold.data.task import Task
+
+_MOST_CLASSES = 12
 
 
 @with_flags(*ROLES, *READING)
-def check(data: Data, target: TargetColumn, *, options: Options) -> None:
+def check(data: Data, target: TargetColumn, as_json: AsJson = False, *, options: Options) -> None:
     """Show how the table was read, and what could spoil a study of it."""
+    from fewfold.data.facts import table_facts
     from fewfold.data.loading import read_task
 
     task = read_task(data, target, options.reading, options.roles)
+    facts = table_facts(task)
+    if as_json:
+        warnings = [asdict(notice) for notice in task.notices]
+        emit(json.dumps({**facts, "warnings": warnings}, indent=2) + "\n")
+    else:
+        show("\n".join(_line(*line) for line in _summary(task, facts) if line[1]))
     tell(task.notices)
-    show(f"{task.target.kind}: {len(task.target):,} rows, {task.table.n_features:,} features")
+
+
+def _line(label: str, text: str) -> str:
+    return textwrap.fill(
+        one_line(text), 100, initial_indent=f"{label:15}", subsequent_indent=" " * 15
+    )
+
+
+def _summary(task: "Task", facts: dict[str, Any]) -> list[tuple[str, str]]:
+    groups = "" if task.groups is None else f" in {counted(len(set(task.groups)), 'group')}"
+    named = f', named by "{task.id_name}"' if task.id_name else ""
+    ordered = "" if task.target.time is None else ", with times"
+    missing, cells = facts["missing_cells"], facts["rows"] * facts["features"]
+    codes = dict.fromkeys(notice.code for notice in task.notices if notice.severity != "note")
+    return [
+        ("Rows", f"{facts['rows']:,}{groups}{named}{ordered}"),
+        ("Features", _features(task, facts)),
+        ("Categorical", quoted(facts["categorical"], 10)),
+        ("Missing cells", f"{missing:,} ({100 * missing / cells:.2g}%)" if missing else "none"),
+        ("Target", _target(task, facts)),
+        ("Classes", _classes(facts["classes"] or {})),
+        ("Warnings", ", ".join(codes) or "none"),
+    ]
+
+
+def _features(task: "Task", facts: dict[str, Any]) -> str:
+    from fewfold.data.reading.values import more_than_two_values
+
+    schema = task.table.schema
+    binary = ~more_than_two_values(task.table) & (schema.high > schema.low)
+    binary[list(schema.levels)] = False
+    kinds = {"binary": int(binary.sum()), "categorical": len(schema.levels)}
+    kinds = {"numeric": facts["features"] - sum(kinds.values()), **kinds}
+    listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
+    logged = f"; {schema.logged.sum():,} logged" if schema.logged.any() else ""
+    return f"{facts['features']:,}: {listed}{logged}"
+
+
+def _target(task: "Task", facts: dict[str, Any]) -> str:
+    start, y = f'"{task.target_name}": {facts["task"]}', task.target.y
+    if task.target.regression:
+        return f"{start}, from {y.min():.6g} to {y.max():.6g}"
+    return start + (f', with "{facts["positive"]}" as positive' if facts["positive"] else "")
+
+
+def _classes(counts: dict[str, int]) -> str:
+    listed = [f'"{label}" {count:,}' for label, count in counts.items()]
+    more = f" and {len(listed) - _MOST_CLASSES:,} more" if len(listed) > _MOST_CLASSES else ""
+    return ", ".join(listed[:_MOST_CLASSES]) + more

@@ -6,12 +6,17 @@ from collections.abc import Iterable
 
 from fewfold.data.notice import Notice
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def printable(text: str) -> str:
     """Spell out control characters, so that a name in a table cannot drive the terminal."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    """Keep a name with a line break in it from passing for a line of ours."""
+    return text.replace("\n", "\\n")
 
 
 def show(text: str) -> None:
@@ -25,7 +30,7 @@ def emit(text: str) -> None:
 
 
 def warn(label: str, message: str) -> None:
-    print(printable(f"{label}: {message}"), file=sys.stderr)
+    print(printable(f"{label}: {one_line(message)}"), file=sys.stderr)
 
 
 def tell(notices: Iterable[Notice], quiet: bool = False) -> None:

@@ -8,7 +8,7 @@ from fewfold.storage import storable
 @storable("conventions")
 @dataclass(frozen=True)
 class Conventions:
-    """missing, ignore_case: the options of those names.
+    """missing, ignore_case, no_header: the options of those names.
 
     decimal: the table's decimal mark, where it showed one. It settles `1,234` in new rows.
     width: how many columns the table had, where they had no names; else 0.
@@ -18,6 +18,7 @@ class Conventions:
 
     missing: tuple[str, ...] = ()
     ignore_case: bool = False
+    no_header: bool = False
     decimal: str | None = None
     width: int = 0
     first: int = 0

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from fewfold.data.task import Task
 
 
@@ -16,7 +14,7 @@ def table_facts(task: Task) -> dict[str, Any]:
         "rows": len(target),
         "features": task.table.n_features,
         "categorical": [schema.names[j] for j in sorted(schema.levels)],
-        "missing_cells": int(np.isnan(task.table.values).sum()),
+        "missing_cells": int(task.table.missing_counts().sum()),
         "classes": {str(label): int(count) for label, count in counts.items()} or None,
         "positive": str(task.classes[target.positive]) if target.n_classes == 2 else None,
     }

@@ -1,124 +1,199 @@
 """Read a user's table as a task, as a test set, or as new rows for a model."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from fewfold.arrays import Floats
-from fewfold.data.notice import Notice
-from fewfold.data.table import Schema, Table, signed_log
+from fewfold.arrays import Array, Bools, Ints
+from fewfold.data.checks.overlap import overlap_notices
+from fewfold.data.checks.ranges import range_notices
+from fewfold.data.checks.survey import checked
+from fewfold.data.conventions import Conventions
+from fewfold.data.notice import Notice, gravest_first
+from fewfold.data.positive import positive_class
+from fewfold.data.reading.columns import Columns
+from fewfold.data.reading.features import level_notices, read_features
+from fewfold.data.reading.frame import Frame, Text
+from fewfold.data.reading.joining import with_labels
+from fewfold.data.reading.matching import as_in_study, named_as_in_study, read_like, wanted_by
+from fewfold.data.reading.naming import Cast, attached, cast_roles, is_name, names_among, wanted_for
+from fewfold.data.reading.outcome import Outcome, read_outcome, read_test_outcome
+from fewfold.data.reading.sources import read_frame
+from fewfold.data.reading.times import read_time
+from fewfold.data.table import Schema, Table
 from fewfold.data.target import Target, first_seen_codes
-from fewfold.data.task import UNSEEN_LEVEL, Label, NewRows, Task
-from fewfold.errors import InputError, counted, quoted, unknown
+from fewfold.data.task import NewRows, Task
+from fewfold.errors import InputError, counted
 from fewfold.options import Reading, Roles
+
+_MOST_DROPPED_CHECKED = 20
 
 
 def read_task(source: Any, target: Any, reading: Reading, roles: Roles) -> Task:
-    """The task that `roles` make of a file or a data frame."""
-    frame = _read_frame(source, reading)
-    others = [n for n in (target, roles.id, roles.group, roles.time, roles.batch) if n is not None]
-    for name in (*others, *roles.drop, *roles.keep, *roles.categorical):
-        if name not in frame.columns:
-            raise unknown("column", name, list(frame.columns))
-    notices = []
-    if blank := int(frame[target].isna().sum()):
-        notices.append(Notice("missing-target", f"left out {counted(blank, 'row')} with no target"))
-        frame = frame[frame[target].notna()]
-    names = tuple(sorted(set(frame.columns) - {*others, *roles.drop}))
-    outcome, classes = _read_target(frame, target, roles)
-    return Task(
-        _read_features(frame, names, roles),
-        outcome,
-        target,
-        classes,
-        np.asarray(frame[roles.id] if roles.id else frame.index + 1, str),
-        roles.id,
-        np.array(sorted(names.index(name) for name in roles.keep), np.int64),
-        notices=tuple(notices),
+    """The task that `roles` make of a file or a table in memory, with what the checks found."""
+    return checked(*read_unchecked(source, target, reading, roles))
+
+
+def read_unchecked(
+    source: Any, target: Any, reading: Reading, roles: Roles
+) -> tuple[Task, dict[str, Ints]]:
+    """The task, and the codes of some dropped columns, which the checks look at too."""
+    frame = read_frame(source, reading, wanted_for(target, roles))
+    if reading.labels is not None:
+        frame = with_labels(frame, target, reading, roles)
+    frame, cast = cast_roles(frame, source, target, roles)
+    columns = Columns(frame, reading)
+    outcome = read_outcome(columns, cast.target, roles.task, cast.target in cast.categorical)
+    columns = columns.of_rows(outcome.known)
+    frame = columns.frame
+    table, notices = read_features(columns, cast, roles.log)
+    groups = _read_groups(columns, cast.group)
+    spelt = {cast.target: list(map(str, outcome.classes))}
+    spelt |= {cast.group: groups.words} if cast.group and groups else {}
+    task = Task(
+        Table(table.values, replace(table.schema, conventions=_conventions(columns, cast))),
+        _read_target(columns, cast, outcome, groups, roles.positive),
+        cast.target,
+        outcome.classes,
+        _read_ids(frame, cast.id),
+        cast.id,
+        np.array(sorted(map(table.schema.names.index, cast.keep)), np.int64),
+        first_seen_codes(columns.levels(frame.positions[cast.batch]).codes) if cast.batch else None,
+        (*frame.notices, *outcome.notices, *level_notices(spelt), *notices),
+        groups.cells if groups else None,
     )
+    dropped = sorted(cast.drop)[:_MOST_DROPPED_CHECKED]
+    return task, {name: frame.text(frame.positions[name]).codes for name in dropped}
 
 
 def read_new_rows(source: Any, reading: Reading, schema: Schema, id_name: str | None) -> NewRows:
-    """The features that `schema` names, matched by name."""
-    frame = _read_frame(source, reading)
-    if absent := [name for name in schema.names if name not in frame.columns]:
-        raise InputError(f"the model needs {quoted(absent)}, which the table lacks.")
-    values = _values(frame, schema.names, dict(schema.levels))
-    values[:, schema.logged] = signed_log(values[:, schema.logged])
-    ids = np.asarray(frame[id_name], str) if id_name in frame.columns else None
-    return NewRows(Table(values, schema), ids)
+    """The features that `schema` names, matched by name. No other column is looked at."""
+    reading = as_in_study(reading, schema.conventions)
+    frame = read_frame(source, reading, wanted_by(schema, names_among(id_name)))
+    frame = named_as_in_study(frame, schema.conventions)
+    table, notices = read_like(Columns(frame, reading, schema.conventions.decimal), schema)
+    ids = _read_ids(frame, id_name) if id_name in frame.positions else None
+    found = (*frame.notices, *_gap_notices(frame), *notices, *range_notices(table))
+    return NewRows(table, ids, gravest_first(found))
 
 
 def read_test_task(source: Any, reading: Reading, roles: Roles, task: Task) -> Task:
-    """Labelled rows with the features and class codes of `task`."""
-    frame = _read_frame(source, reading).dropna(subset=task.target_name)
-    new = read_new_rows(frame, reading, task.table.schema, task.id_name)
-    labels = frame[task.target_name]
-    y = np.array([task.classes.index(v) for v in labels]) if task.classes else labels.to_numpy()
-    groups = frame[roles.group].to_numpy() if roles.group in frame.columns else None
-    target = replace(Target.of(y, len(task.classes), groups), positive=task.target.positive)
-    ids = np.asarray(frame.index + 1, str) if new.ids is None else new.ids
-    return replace(task, table=new.table, target=target, ids=ids, notices=new.notices)
+    """Labelled rows with the features and class codes of `task`: a table, or a pair (X, y)."""
+    try:
+        test = _read_test(source, as_in_study(reading, task.table.schema.conventions), roles, task)
+    except InputError as error:
+        raise InputError(f"in the test table, {error}") from None
+    notices = [replace(n, message=f"in the test table, {n.message}") for n in test.notices]
+    same_ids = test.id_name is not None and not (_is_count(test.ids) and _is_count(task.ids))
+    return replace(test, notices=gravest_first(overlap_notices(test, task, same_ids) + notices))
 
 
-def _read_frame(source: Any, reading: Reading) -> pd.DataFrame:
-    if isinstance(source, pd.DataFrame):
-        frame = source.rename(columns=str).reset_index(drop=True)
-    elif not Path(source).is_file():
-        raise InputError(f'there is no file "{source}". Check the path.')
-    else:
-        try:
-            frame = pd.read_csv(source, na_values=list(reading.missing))
-        except pd.errors.EmptyDataError:
-            frame = pd.DataFrame()
-    if frame.empty:
-        raise InputError("the table has no rows. It needs a header and a row for each sample.")
-    return frame
+def _read_test(source: Any, reading: Reading, roles: Roles, task: Task) -> Task:
+    schema = task.table.schema
+    frame, target = _test_frame(source, reading, roles, task)
+    columns = Columns(frame, reading, schema.conventions.decimal)
+    outcome = read_test_outcome(columns, target, task.classes)
+    columns = columns.of_rows(outcome.known)
+    table, notices = read_like(columns, schema)
+    groups = _read_groups(columns, frame.find(roles.group) if is_name(roles.group) else None)
+    truth = Target.of(outcome.y, len(task.classes), groups.codes if groups else None)
+    id_name = task.id_name if task.id_name in frame.positions else None
+    return replace(
+        task,
+        table=table,
+        target=replace(truth, positive=task.target.positive),
+        ids=_read_ids(columns.frame, id_name),
+        id_name=id_name,
+        batch=None,
+        notices=(*frame.notices, *outcome.notices, *notices, *range_notices(table)),
+        groups=groups.cells if groups else None,
+    )
 
 
-def _read_features(frame: pd.DataFrame, names: tuple[str, ...], roles: Roles) -> Table:
-    kinds = frame.dtypes.to_dict()
-    levels = {
-        j: tuple(sorted(frame[name].dropna().astype(str).unique()))
-        for j, name in enumerate(names)
-        if name in roles.categorical or not pd.api.types.is_numeric_dtype(kinds[name])
-    }
-    values = _values(frame, names, levels)
-    logged = np.zeros(len(names), bool)
-    if roles.log:
-        logged = ((values > np.fmin.reduce(values)) & (values < np.fmax.reduce(values))).any(axis=0)
-        logged[list(levels)] = False
-        values[:, logged] = signed_log(values[:, logged])
-    return Table.of(values, names, levels, logged)
+def _test_frame(source: Any, reading: Reading, roles: Roles, task: Task) -> tuple[Frame, str]:
+    """The test table, and the name of its target."""
+    schema, name = task.table.schema, task.target_name
+    source, labels = source if isinstance(source, tuple) and len(source) == 2 else (source, None)
+    wanted = replace(wanted_by(schema, names_among(name, task.id_name, roles.group)), target=name)
+    frame = named_as_in_study(read_frame(source, reading, wanted), schema.conventions)
+    if labels is not None:
+        return attached(frame, source, labels, "target")
+    if name not in frame.positions and reading.labels is not None:
+        frame = with_labels(frame, name, reading, roles, whole=False)
+    if name not in frame.positions:
+        raise InputError(
+            f'there is no column "{name}". A test table needs the target; for rows without one, '
+            "use predict."
+        )
+    return frame, name
 
 
-def _values(
-    frame: pd.DataFrame, names: tuple[str, ...], levels: dict[int, tuple[str, ...]]
-) -> Floats:
-    values = np.empty((len(frame), len(names)))
-    numeric = [j for j in range(len(names)) if j not in levels]
-    values[:, numeric] = frame[[names[j] for j in numeric]].to_numpy(float)
-    for j, known in levels.items():
-        codes = pd.Index(known).get_indexer(pd.Index(frame[names[j]].astype(str)))
-        values[:, j] = np.where(codes < 0, UNSEEN_LEVEL, codes)
-        values[frame[names[j]].isna(), j] = np.nan
-    return values
+def _read_target(
+    columns: Columns, cast: Cast, outcome: Outcome, groups: Text | None, positive: Any
+) -> Target:
+    target = Target.of(outcome.y, len(outcome.classes), groups.codes if groups else None)
+    if cast.time:
+        target = replace(target, time=read_time(columns, columns.frame.positions[cast.time]))
+    if not target.regression:
+        return replace(target, positive=positive_class(outcome.classes, target.counts, positive))
+    if positive is not None:
+        raise InputError(
+            f'--positive names a class, but "{cast.target}" was read as amounts. Leave it out, or '
+            "pass --task classification."
+        )
+    return target
 
 
-def _read_target(frame: pd.DataFrame, name: str, roles: Roles) -> tuple[Target, tuple[Label, ...]]:
-    column = frame[name]
-    if column.nunique() < 2:
-        raise InputError(f'the target "{name}" has only one value. It needs at least two.')
-    units = first_seen_codes(frame[roles.group].to_numpy() if roles.group else frame.index.values)
-    time = frame[roles.time].to_numpy(float) if roles.time else None
-    many_numbers = pd.api.types.is_numeric_dtype(column) and column.nunique() > 10
-    if roles.task == "regression" or (roles.task is None and many_numbers):
-        return Target(column.to_numpy(float), 0, units, time), ()
-    labels, y, counts = np.unique(column.to_numpy(), return_inverse=True, return_counts=True)
-    texts = [str(label).lower() for label in labels]
-    wanted = ("1", "true", "yes") if roles.positive is None else (str(roles.positive).lower(),)
-    positive = next((k for k, text in enumerate(texts) if text in wanted), int(counts.argmin()))
-    return Target(y, len(labels), units, time, positive), tuple(labels.tolist())
+def _read_groups(columns: Columns, name: str | None) -> Text | None:
+    if name is None:
+        return None
+    column = columns.frame.positions[name]
+    groups = columns.levels(column)
+    unknown: Bools = groups.codes < 0
+    if unknown.any():
+        remedy = "Give every row a group, if need be one of its own."
+        raise columns.refuse_cell(column, unknown, "names no group", remedy)
+    return groups
+
+
+def _read_ids(frame: Frame, name: str | None) -> Array:
+    if name is None:
+        return (frame.rows + 1).astype(f"U{len(str(frame.rows.max() + 1))}")
+    codes, words = frame.text(frame.positions[name])
+    ids: Array = np.array([word[:200] for word in words], str)[codes]
+    return (
+        np.where(ids == "", np.char.add("row ", _read_ids(frame, None)), ids)
+        if "" in words
+        else ids
+    )
+
+
+def _is_count(ids: Array) -> bool:
+    """Whether ids only number the rows of their own file."""
+    start = int(ids[0] != "0")
+    return ids.tolist() == list(map(str, range(start, start + len(ids))))
+
+
+def _conventions(columns: Columns, cast: Cast) -> Conventions:
+    frame, reading, width = columns.frame, columns.reading, columns.frame.numbered_count
+    at = frame.positions[cast.target]
+    return Conventions(
+        tuple(reading.missing),
+        reading.ignore_case,
+        reading.no_header and frame.first == 1,
+        columns.decimal,
+        width,
+        frame.first or 0,
+        at if at < width else None,
+    )
+
+
+def _gap_notices(frame: Frame) -> list[Notice]:
+    if not frame.gaps:
+        return []
+    message = (
+        f"skipped {counted(len(frame.gaps), 'empty row')}, from {frame.line_word} {frame.gaps[0]}, "
+        "so the predictions do not line up with the file's rows. Write NA in a row to predict it."
+    )
+    return [Notice("empty-rows", message)]

@@ -1,8 +1,10 @@
 """A coded warning about the data or the study."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
+from fewfold.errors import quoted
 from fewfold.storage import storable
 
 Severity = Literal["serious", "warning", "note"]
@@ -17,3 +19,13 @@ class Notice:
     message: str
     features: tuple[str, ...] = ()
     severity: Severity = "warning"
+
+
+def about(code: str, message: str, names: Iterable[str], severity: Severity = "warning") -> Notice:
+    """A notice about some columns, whose names go where the message has `{}`."""
+    features = tuple(names)
+    return Notice(code, message.replace("{}", quoted(features), 1), features, severity)
+
+
+def gravest_first(notices: Iterable[Notice]) -> tuple[Notice, ...]:
+    return tuple(sorted(notices, key=lambda notice: get_args(Severity).index(notice.severity)))

@@ -24,6 +24,7 @@ class Task:
     ids: text that names each row: its id, or else its number in the file, from 1.
     keep: positions of the features that every subset must hold.
     batch: each row's batch as a code, where there are batches.
+    groups: each row's group as text, where there are groups.
     """
 
     table: Table
@@ -35,6 +36,7 @@ class Task:
     keep: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     batch: Ints | None = None
     notices: tuple[Notice, ...] = ()
+    groups: Array | None = None
 
     @property
     def rows(self) -> Ints:

@@ -1,0 +1,1 @@
+"""Look for what would spoil a study. Nothing here changes the table or informs a model."""

@@ -1,0 +1,38 @@
+"""How far one column of labels settles another."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from fewfold.arrays import Array, Ints
+
+
+def codes_of(values: Array) -> Ints:
+    """Codes in order of value. All missing cells share the last."""
+    return np.unique(values, return_inverse=True)[1]
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """Guess each row's label to be the commonest one at its level.
+
+    sizes, guesses: each level's rows, and its guess.
+    errors: rows guessed wrong; blind_errors: the same with a single guess for all rows.
+    """
+
+    sizes: Ints
+    guesses: Ints
+    errors: int
+    blind_errors: int
+
+    @classmethod
+    def of(cls, levels: Ints, labels: Ints) -> Self:
+        count = int(labels.max()) + 1
+        pairs, counts = np.unique(levels * count + labels, return_counts=True)
+        order = np.lexsort((counts, pairs // count))
+        best = order[np.append(np.diff(pairs[order] // count) > 0, True)]
+        right, blind = int(counts[best].sum()), int(np.bincount(labels).max())
+        return cls(
+            np.bincount(levels), pairs[best] % count, len(labels) - right, len(labels) - blind
+        )

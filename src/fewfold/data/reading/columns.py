@@ -1,0 +1,226 @@
+"""Decide what a frame's columns hold, and read them as numbers or as levels."""
+
+import copy
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from fewfold.arrays import Array, Bools, Floats, Ints
+from fewfold.data.reading.frame import Frame, Text
+from fewfold.data.reading.layout import shortened
+from fewfold.data.reading.spelling import PLAIN, Spellings, is_missing
+from fewfold.data.table import blocks
+from fewfold.errors import InputError, counted
+from fewfold.options import Reading
+
+LARGEST = 1e150  # Its square is still a double.
+_NOT_POINT, _NOT_COMMA, _NOT_TRUTH, _TWO_VALUES, _NUMBER, _WORD, _DATE = (1 << k for k in range(7))
+_WHOLE_WITH_ZEROS = re.compile(r"(-?[0-9]+)\.0+")
+_CODE = re.compile(r"(?=.*[0-9])(?=.*[A-Z])[A-Z0-9_-]+")
+_PLAIN = re.compile(PLAIN)
+
+Remedy = Callable[[str], str]
+
+
+class Kind(IntEnum):
+    NUMBER = 0
+    TEXT = 1
+    DATE = 2
+
+
+class Columns:
+    """A frame with the options for reading its cells. `usual_decimal` is a model's."""
+
+    def __init__(self, frame: Frame, reading: Reading, usual_decimal: str | None = None):
+        self.frame, self.reading, self._usual_decimal = frame, reading, usual_decimal
+        self.missing_numbers = [float(word) for word in reading.missing if _PLAIN.match(word)]
+        self.marks_used: dict[str, list[str]] = {".": [], ",": []}
+
+    def of_rows(self, rows: Bools) -> "Columns":
+        """Only these rows. What was learnt about the words still holds."""
+        fewer = copy.copy(self)
+        fewer.frame = self.frame.take_rows(rows)
+        return fewer
+
+    def kinds(self, columns: Ints) -> Array:
+        """A column that is mostly numbers is NUMBER, so that a stray word in it is an error."""
+        kinds = np.full(len(columns), Kind.NUMBER)
+        text = np.flatnonzero(self.frame.slots[columns] < 0)
+        if len(text):
+            traits = self._traits(columns[text])
+            wordy = (traits & _WORD > 0) & (traits & _NOT_TRUTH > 0)
+            kinds[text[wordy]] = Kind.TEXT
+            for at in text[wordy & (traits & (_NUMBER | _DATE) > 0)]:
+                kinds[at] = self._kind_of_mixture(columns[at])
+        return kinds
+
+    def numbers(self, columns: Ints, remedy: Remedy) -> Floats:
+        out = np.empty((len(self.frame), len(columns)))
+        self.copy_numbers(columns, out, np.arange(len(columns)), remedy)
+        return out
+
+    def copy_numbers(self, columns: Ints, out: Floats, into: Ints, remedy: Remedy) -> None:
+        plain = self.frame.slots[columns] >= 0
+        everything = plain.all() and len(into) == out.shape[1]
+        self.frame.copy_plain(columns[plain], out, slice(None) if everything else into[plain])
+        text, places = columns[~plain], into[~plain]
+        for block in blocks(len(text), len(self.frame)):
+            out[:, places[block]] = self._spelt_numbers(text[block], remedy)
+        if self.missing_numbers:
+            for block in blocks(*out.shape):
+                cells = out[block, into]
+                out[block, into] = np.where(np.isin(cells, self.missing_numbers), np.nan, cells)
+
+    def levels(self, column: int, also_missing: Sequence[str] = ()) -> Text:
+        """Sorted levels, and each row's code: -1 where the cell is missing."""
+        codes, words = self.frame.text(column)
+        absent = {"", *self.reading.missing, *also_missing}
+        if all(is_missing(word) or word in absent or _PLAIN.match(word) for word in words):
+            numeric = [word for word in words if _PLAIN.match(word)]
+            absent.update(word for word in numeric if float(word) in self.missing_numbers)
+            absent.update(word for word in words if numeric and is_missing(word))
+        spelt = [_without_zeros(word) for word in words]
+        if self.reading.ignore_case:
+            spelt = _commonest_cases(spelt, np.bincount(codes))
+        levels = sorted({new for new, word in zip(spelt, words, strict=True) if word not in absent})
+        code = {level: k for k, level in enumerate(levels)}
+        recode = [
+            -1 if word in absent else code[new] for new, word in zip(spelt, words, strict=True)
+        ]
+        return Text(np.array(recode, np.int64)[codes], levels)
+
+    def refuse_cell(self, column: int, wrong: Bools, fault: str, remedy: str) -> InputError:
+        """The error that names the first of a column's wrong cells."""
+        frame, row, others = self.frame, int(wrong.argmax()), int(wrong.sum()) - 1
+        word = frame.take_rows(np.array([row])).text(column).words[0]
+        cell = f'"{shortened(word)}"' if word else "the empty cell"
+        more = f" The column has {counted(others, 'more such cell')}." if others else ""
+        return InputError(
+            f"{frame.cell(column, row)}: {cell} {fault}{frame.line(row)}.{more} {remedy}"
+        )
+
+    def refuse_infinite(self, column: int, values: Floats) -> None:
+        if (wrong := np.abs(values) > LARGEST).any():
+            fault = "is infinite" if np.isinf(values[wrong][0]) else "is too large to work with"
+            spelt = "inf,-inf" if "infinite" in fault else f"{values[wrong][0]:g}"
+            remedy = f"Fix the cell, or pass --missing={spelt} to read it as missing."
+            raise self.refuse_cell(column, wrong, fault, remedy)
+
+    @cached_property
+    def spellings(self) -> Spellings:
+        return Spellings.of(self.frame.words, self.reading.missing)
+
+    @cached_property
+    def decimal(self) -> str | None:
+        """The table's decimal mark, if the options or its cells show one."""
+        if mark := self.reading.decimal or self.frame.decimal:
+            return mark
+        text = np.flatnonzero(self.frame.slots < 0)
+        if len(text) == 0:
+            return None
+        signs = set((self._traits(text) & (_NOT_POINT | _NOT_COMMA)).tolist())
+        marks = [mark for mark, sign in ((".", _NOT_COMMA), (",", _NOT_POINT)) if sign in signs]
+        return marks[0] if len(marks) == 1 else None
+
+    @cached_property
+    def _word_traits(self) -> Array:
+        words = self.spellings
+        point, comma = ~np.isnan(words.point), ~np.isnan(words.comma)
+        traits = (
+            _NOT_POINT * ~point
+            + _NOT_COMMA * ~comma
+            + _NOT_TRUTH * np.isnan(words.truth)
+            + _TWO_VALUES * (point & comma & (words.point != words.comma))
+            + np.where(point | comma, _NUMBER, _WORD)
+            + _DATE * words.date
+        )
+        return np.where(words.missing, 0, traits).astype(np.uint8)
+
+    def _traits(self, columns: Ints) -> Array:
+        """For each text column, the traits that any of its cells has."""
+        traits = np.zeros(len(columns), np.uint8)
+        for block in blocks(len(columns), len(self.frame)):
+            cells = self._word_traits[self.frame.coded(columns[block])]
+            traits[block] = np.bitwise_or.reduce(cells, axis=0)
+        return traits
+
+    def _kind_of_mixture(self, column: int) -> Kind:
+        used, counts = np.unique(self.frame.coded(np.array([column])), return_counts=True)
+        number, word, date = (self._word_traits[used] & t > 0 for t in (_NUMBER, _WORD, _DATE))
+        numbers, words = counts[number].sum(), counts[word].sum()
+        if 2 * counts[date].sum() > numbers + words:
+            return Kind.DATE
+        if word.sum() >= 3 and 20 * words >= numbers + words:
+            whole = (self.spellings.point[used[number]] % 1 == 0).all()
+            some = self.frame.words.take(used[word][:100]).to_pylist()
+            if word.sum() > number.sum() or (whole and all(map(_CODE.fullmatch, some))):
+                return Kind.TEXT
+        varied = number.sum() >= max(5, 3 * word.sum())
+        return Kind.NUMBER if numbers >= words or varied else Kind.TEXT
+
+    def _spelt_numbers(self, columns: Ints, remedy: Remedy) -> Floats:
+        traits, codes, words = self._traits(columns), self.frame.coded(columns), self.spellings
+        truth = (traits & _NOT_TRUTH == 0) & (traits > 0)
+        point = (traits & _NOT_POINT == 0) & (self.reading.decimal != ",")
+        comma = (traits & _NOT_COMMA == 0) & (self.reading.decimal != ".")
+        if (wrong := ~(truth | point | comma)).any():
+            raise self._stray(int(columns[wrong.argmax()]), remedy)
+        for at in np.flatnonzero(point & comma & (traits & _TWO_VALUES > 0)):
+            point[at] = self._settled_mark(int(columns[at])) == "."
+        for mark, shown in ((".", point & ~comma), (",", comma & ~point)):
+            self.marks_used[mark] += [self.frame.names[j] for j in columns[shown].tolist()]
+        values = np.where(point, words.point[codes], words.comma[codes])
+        values[:, truth] = np.where(words.absent, np.nan, words.truth)[codes[:, truth]]
+        return values
+
+    def _settled_mark(self, column: int) -> str:
+        """The decimal mark of a column such as 1,234 and 567, which could have either."""
+        if self.decimal:
+            return self.decimal
+        doubtful = self._word_traits[self.frame.coded(np.array([column]))[:, 0]] & _TWO_VALUES > 0
+        word = self.frame.take_rows(doubtful.argmax(keepdims=True)).text(column).words[0]
+        separator = self.frame.separator
+        if separator == "," or ("," not in word and separator != ";"):
+            return "."
+        if self._usual_decimal and self._usual_decimal in word:
+            return self._usual_decimal
+        row = int(doubtful.argmax())
+        raise InputError(
+            f'{self.frame.cell(column, row)}: the mark in "{word}" could be for decimals or for '
+            f"thousands{self.frame.line(row)}. Pass --decimal point or --decimal comma."
+        )
+
+    def _stray(self, column: int, remedy: Remedy) -> InputError:
+        traits = self._word_traits[self.frame.coded(np.array([column]))[:, 0]]
+        by_mark = {".": traits & _NOT_POINT > 0, ",": traits & _NOT_COMMA > 0}
+        mark = self.reading.decimal or min(by_mark, key=lambda mark: by_mark[mark].sum())
+        wrong, advice = by_mark[mark], remedy(self.frame.names[column])
+        if (traits & _WORD).any():
+            return self.refuse_cell(column, traits & _WORD > 0, "is not a number", advice)
+        fault = f"is not a number with a decimal {'point' if mark == '.' else 'comma'}"
+        return self.refuse_cell(column, wrong, fault, "Use one decimal mark throughout.")
+
+
+def case_variants(levels: Sequence[str]) -> list[list[str]]:
+    """The sets of levels that differ only by case."""
+    alike = defaultdict(list)
+    for level in levels:
+        alike[level.casefold()].append(level)
+    return [variants for variants in alike.values() if len(variants) > 1]
+
+
+def _without_zeros(word: str) -> str:
+    """2 and 2.0 are one level: programs add the zero when a column has a missing cell."""
+    match = _WHOLE_WITH_ZEROS.fullmatch(word) if word.endswith("0") else None
+    return match[1] if match else word
+
+
+def _commonest_cases(words: list[str], counts: Ints) -> list[str]:
+    commonest: dict[str, str] = {}
+    for _, word in sorted(zip((-counts).tolist(), words, strict=True)):
+        commonest.setdefault(word.casefold(), word)
+    return [commonest[word.casefold()] for word in words]

@@ -1,0 +1,162 @@
+"""Choose a frame's features, and make a table of them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fewfold.arrays import Ints
+from fewfold.data.notice import Notice, about
+from fewfold.data.reading.columns import Columns, Kind, case_variants
+from fewfold.data.reading.frame import Text
+from fewfold.data.reading.identifiers import is_free_text, is_text_identifier, numeric_identifiers
+from fewfold.data.reading.limits import within
+from fewfold.data.reading.naming import Cast
+from fewfold.data.reading.spelling import is_missing
+from fewfold.data.reading.values import (
+    feature_values,
+    more_than_two_values,
+    refuse_infinite,
+    take_logs,
+)
+from fewfold.data.table import Table, signed_log
+from fewfold.errors import InputError, quoted
+
+_LEFT_OUT = {
+    "identifier": "left out {}: another value in nearly every row, like an identifier. Pass --id "
+    "to name rows by it, --drop to silence this, or --keep to use it.",
+    "free-text": "left out {}: free text, not a category. Turn it into numbers, such as word "
+    "counts, or pass --drop to silence this.",
+    "date-column": "left out {}: dates or times are not features. Pass --time to train on the past "
+    "only, or work out a number from them, such as an age.",
+}
+_STARTS_AS_NUMBER = re.compile(r"[<>~=\u2264\u2265 ]*[-+]?[.,]?[0-9]")
+
+
+def read_features(columns: Columns, cast: Cast, log: bool) -> tuple[Table, tuple[Notice, ...]]:
+    frame, taken = columns.frame, cast.not_features
+    candidates = np.array([frame.positions[n] for n in sorted(frame.names) if n not in taken], int)
+    texts, unfit = _survey(columns, candidates, cast)
+    gone = [frame.positions[name] for names in unfit.values() for name in names]
+    chosen = candidates[~np.isin(candidates, gone)]
+    notices = [about(code, _LEFT_OUT[code], names) for code, names in unfit.items()]
+    if len(chosen) == 0:
+        reason = notices[0].message if notices else "every column has another role. Add some."
+        raise InputError(f"the table has no features: {reason}")
+    places = {at: texts[j] for at, j in enumerate(chosen.tolist()) if j in texts}
+    codes = {at: text.codes for at, text in places.items()}
+    table = Table.of(
+        feature_values(columns, chosen, codes, _remedy),
+        tuple(frame.names[j] for j in chosen.tolist()),
+        {at: tuple(text.words) for at, text in places.items()},
+    )
+    refuse_infinite(columns, chosen, table)
+    levels = {table.schema.names[at]: text.words for at, text in places.items()}
+    notices += level_notices(levels) + _number_notices(columns, levels, cast)
+    return _with_logs(table) if log else table, tuple(notices)
+
+
+def _remedy(name: str) -> str:
+    option = name if re.fullmatch(r"[\w.-]+", name) else f'"{name}"'
+    return f"Fix the cell, name the word with --missing, or pass --categorical {option}."
+
+
+def _survey(
+    columns: Columns, candidates: Ints, cast: Cast
+) -> tuple[dict[int, Text], dict[str, list[str]]]:
+    """The levels of the categorical columns; and, by reason, the columns that are no features."""
+    frame, kinds = columns.frame, columns.kinds(candidates)
+    insisted = {*cast.keep, *cast.categorical}
+    kinds[np.isin(candidates, [frame.positions[name] for name in cast.categorical])] = Kind.TEXT
+    declared = [frame.positions[name] for name in frame.declared if name in frame.positions]
+    kinds[np.isin(candidates, declared) & (kinds == Kind.NUMBER)] = Kind.TEXT
+    reasons = dict.fromkeys(candidates[kinds == Kind.DATE].tolist(), "date-column")
+    if kept := [frame.names[j] for j in reasons if frame.names[j] in insisted]:
+        raise InputError(
+            f"--keep {quoted(kept)}: dates cannot be a feature. Work out a number from them, or "
+            "pass --categorical as well."
+        )
+    numeric = candidates[kinds == Kind.NUMBER]
+    if len(candidates) > 1:
+        reasons |= dict.fromkeys(
+            numeric[numeric_identifiers(frame, numeric)].tolist(), "identifier"
+        )
+    texts = {j: columns.levels(j) for j in candidates[kinds == Kind.TEXT].tolist()}
+    for j, text in texts.items():
+        if is_free_text(text) or is_text_identifier(text):
+            reasons[j] = "free-text" if is_free_text(text) else "identifier"
+            _refuse_dressed_numbers(columns, j, text, frame.names[j] in insisted)
+        if j not in reasons or frame.names[j] in insisted:
+            remedy = "Leave it out with --drop, or merge its rare levels."
+            within("levels", len(text.words), f'column "{frame.names[j]}"', remedy)
+    unfit = defaultdict(list)
+    for name, reason in sorted((frame.names[j], reason) for j, reason in reasons.items()):
+        if name not in insisted:
+            unfit[reason].append(name)
+    return texts, dict(unfit)
+
+
+def _refuse_dressed_numbers(columns: Columns, column: int, text: Text, insisted: bool) -> None:
+    """Measurements such as `12.5 mg` all differ too, but must not pass for an identifier."""
+    amount = r"[-+]?[0-9]+([.,][0-9]+ ?| )[^0-9]{1,8}"
+    if not insisted and all(re.fullmatch(amount, word) for word in text.words[:50]):
+        remedy = "Move the unit to the header, or leave the column out with --drop."
+        raise columns.refuse_cell(column, text.codes >= 0, "is not a number", remedy)
+
+
+def level_notices(levels: Mapping[str, Sequence[str]]) -> list[Notice]:
+    """What is odd about the levels of these columns."""
+    notices = []
+    variants = {name: found for name, words in levels.items() if (found := case_variants(words))}
+    if variants:
+        example = quoted(next(iter(variants.values()))[0])
+        message = (
+            f"{quoted(variants)}: levels that differ only by case are kept apart, such as "
+            f"{example}. If they mean the same, pass --ignore-case."
+        )
+        notices.append(Notice("case-variants", message, tuple(variants)))
+    odd = {name: found for name, words in levels.items() if (found := [*filter(is_missing, words)])}
+    if odd:
+        spelt = sorted({word for words in odd.values() for word in words})
+        message = (
+            f"{quoted(odd)}: in a text column, {quoted(spelt)} is a level of its own. If it means "
+            f"a missing cell, pass --missing '{','.join(spelt)}'."
+        )
+        notices.append(Notice("missing-as-level", message, tuple(odd), "note"))
+    return notices
+
+
+def _number_notices(
+    columns: Columns, levels: Mapping[str, Sequence[str]], cast: Cast
+) -> list[Notice]:
+    notices, marks = [], columns.marks_used
+    meant = {*cast.categorical, *columns.frame.declared}
+    numberlike = [
+        name
+        for name, words in levels.items()
+        if len(words) > 10 and name not in meant
+        if sum(bool(_STARTS_AS_NUMBER.match(word)) for word in words[:100]) > 0.8 * len(words[:100])
+    ]
+    if numberlike:
+        message = (
+            "{} was read as categories, though most of its levels start like numbers. If they are "
+            "amounts, take out the units and words; if not, pass --categorical."
+        )
+        notices.append(about("numbers-as-text", message, numberlike))
+    odd = marks["," if columns.decimal == "." else "."]
+    if odd and (columns.decimal or marks[","]):
+        message = (
+            "{} has another decimal mark than the rest of the table, and was read with its own."
+        )
+        notices.append(about("mixed-decimals", message + " Check its values.", odd))
+    return notices
+
+
+def _with_logs(table: Table) -> Table:
+    schema, logged = table.schema, more_than_two_values(table)
+    logged[list(schema.levels)] = False
+    take_logs(table.values, logged)
+    low, high = (np.where(logged, signed_log(end), end) for end in (schema.low, schema.high))
+    return Table(table.values, replace(schema, logged=logged, low=low, high=high))

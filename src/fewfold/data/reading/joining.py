@@ -1,0 +1,121 @@
+"""Bring in the target, and other roles, from a second file."""
+
+import os
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fewfold.data.notice import Notice
+from fewfold.data.reading.formats.genepattern import read_cls
+from fewfold.data.reading.frame import Frame, Wanted, as_words
+from fewfold.data.reading.naming import find_column, names_among, wanted_for
+from fewfold.data.reading.sources import format_of, read_frame
+from fewfold.data.reading.streams import Stream
+from fewfold.errors import InputError, counted, quoted
+from fewfold.options import Reading, Roles
+
+_MOST_KEYS_TRIED = 20
+
+
+def with_labels(
+    frame: Frame, target: Any, reading: Reading, roles: Roles, whole: bool = True
+) -> Frame:
+    """Only columns that an option names come along: the rest may well give the target away.
+
+    `whole` says whether the table should have every sample that the labels list.
+    """
+    source, wanted = reading.labels, wanted_for(target, roles)
+    plain = Reading(missing=reading.missing, encoding=reading.encoding)
+    if isinstance(source, str | os.PathLike):
+        source = Stream.of(source)
+        if format_of(source, plain) == "cls":
+            return _with_cls(frame, source, wanted.target or "class", plain)
+    if isinstance(source, pd.Series):
+        source = source.to_frame(wanted.target)
+    labels = read_frame(source, plain, replace(wanted, first_as_text=True))
+    ours, theirs = _keys(frame, labels, roles.id, wanted)
+    asked = wanted.as_text | names_among(roles.time, *roles.keep, *roles.drop)
+    if wanted.target and wanted.target not in frame.positions:
+        find_column(labels, wanted.target)
+    if wanted.target in frame.positions and wanted.target in labels.positions:
+        raise InputError(
+            f'both the table and --labels have a column "{wanted.target}". Leave out --labels, or '
+            "rename one of them."
+        )
+    brought = [name for name in labels.names if name in asked and name not in frame.positions]
+    frame, rows = _matched(frame, labels, ours, theirs, [n for n in brought if n != theirs])
+    if not whole:
+        kept = tuple(notice for notice in frame.notices if notice.code != "unmatched-labels")
+        frame = replace(frame, notices=kept)
+    for name in brought:
+        cells = labels.text(labels.positions[name]).cells[rows]
+        frame = frame.with_text(name, as_words(cells), labels.types.get(name))
+    declared = frame.declared | labels.declared.intersection(brought)
+    return replace(frame, id_name=ours, declared=declared).noting(*labels.notices)
+
+
+def _with_cls(frame: Frame, stream: Stream, name: str, reading: Reading) -> Frame:
+    labels, notices = read_cls(stream, reading)
+    if len(labels) != len(frame):
+        raise InputError(
+            f'"{stream.name}" has {counted(len(labels), "label")} but the table has '
+            f"{counted(len(frame), 'sample')}. A CLS file needs one for each, in the same order."
+        )
+    if name in frame.positions:
+        raise InputError(
+            f'the table has a column "{name}" already. Give --target a new name for the labels.'
+        )
+    frame = frame.with_text(name, as_words(labels)).noting(*notices)
+    numeric = stream.start(8) == b"#numeric"
+    return frame if numeric else replace(frame, declared=frame.declared | {name})
+
+
+def _keys(frame: Frame, labels: Frame, id_role: Any, wanted: Wanted) -> tuple[str, str]:
+    """The columns of sample ids in the table and in the labels."""
+    asked = next(iter(names_among(id_role)), None)
+    shared = [name for name in labels.names if name in frame.positions and name != wanted.target]
+    ours = asked if asked in frame.positions else frame.id_name
+    if ours is None and asked is not None:
+        ours = find_column(frame, asked)
+    if ours is None and len(shared) != 1:
+        raise InputError("--labels is joined on the sample id. Name the table's ids with --id.")
+    ours = ours or shared[0]
+    if asked in labels.positions:
+        return ours, str(asked)
+    if ours in labels.positions and ours != frame.id_name:
+        return ours, ours
+    ids = set(frame.text(frame.positions[ours]).words)
+    tried = [name for name in labels.names[:_MOST_KEYS_TRIED] if name != wanted.target]
+    overlap = {n: len(ids.intersection(labels.text(labels.positions[n]).words)) for n in tried}
+    if not overlap:
+        raise InputError("--labels has no column of sample ids. Add one, to join the rows on.")
+    return ours, max(overlap, key=overlap.__getitem__)
+
+
+def _matched(
+    frame: Frame, labels: Frame, ours: str, theirs: str, brought: list[str]
+) -> tuple[Frame, list[int]]:
+    """The table's rows that have a label, and each one's row among the labels."""
+    ids = frame.text(frame.positions[ours]).cells.tolist()
+    keys, *values = (labels.text(labels.positions[n]).cells.tolist() for n in (theirs, *brought))
+    versions = Counter(entry[0] for entry in set(zip(keys, *values, strict=True)))
+    if torn := sorted(key for key in set(ids) if key and versions[key] > 1):
+        raise InputError(f"--labels disagrees with itself about {quoted(torn)}. Keep one row each.")
+    row_of = {key: row for row, key in enumerate(keys) if key}
+    found = np.array([name in row_of for name in ids])
+    if not found.any():
+        raise InputError(
+            f"no id in the table ({quoted(ids, 3)}) is in --labels ({quoted(keys, 3)}). Spell them "
+            "alike, name their column with --id, or pass --transpose if samples are in columns."
+        )
+    if unlabelled := [name for name in ids if name not in row_of]:
+        count = counted(len(unlabelled), "sample")
+        message = f"left out {count} that --labels does not list: {quoted(unlabelled)}."
+        frame = frame.noting(Notice("unmatched-ids", message))
+    if unused := sorted(set(row_of) - set(ids)):
+        message = f"--labels lists {counted(len(unused), 'id')} not in the table: {quoted(unused)}."
+        frame = frame.noting(Notice("unmatched-labels", message))
+    return frame.take_rows(found), [row_of[name] for name in ids if name in row_of]

@@ -1,0 +1,145 @@
+"""Find the columns that options name, and attach those that were given as values."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fewfold.data.reading.formats.memory import as_column, column_words
+from fewfold.data.reading.frame import Frame, Wanted
+from fewfold.data.reading.layout import clean_name
+from fewfold.errors import InputError, counted, unknown
+from fewfold.options import Roles
+
+SINGLE_ROLES = ("id", "group", "time", "batch")
+
+
+@dataclass(frozen=True)
+class Cast:
+    """The name in the frame of each role's column."""
+
+    target: str
+    id: str | None
+    group: str | None
+    time: str | None
+    batch: str | None
+    drop: tuple[str, ...]
+    keep: tuple[str, ...]
+    categorical: tuple[str, ...]
+
+    @property
+    def not_features(self) -> dict[str, str]:
+        """The option that takes each such column away from the features."""
+        single = {getattr(self, role): role for role in (*SINGLE_ROLES, "target")}
+        single.pop(None, None)
+        return dict.fromkeys(self.drop, "drop") | single
+
+
+def is_name(given: Any) -> bool:
+    return isinstance(given, str | int | float | np.generic)
+
+
+def names_among(*given: Any) -> frozenset[str]:
+    return frozenset(clean_name(str(name)) for name in given if is_name(name))
+
+
+def wanted_for(target: Any, roles: Roles) -> Wanted:
+    spelt = names_among(target, roles.id, roles.group, roles.batch, *roles.categorical)
+    label = clean_name(str(target)) if is_name(target) else None
+    return Wanted(names_among(target, roles.id), spelt, label)
+
+
+def find_column(frame: Frame, given: Any) -> str:
+    name = clean_name(str(given))
+    if found := frame.find(name):
+        return found
+    if frame.first is not None:
+        raise InputError(
+            f'there is no column "{name}": the columns have no names. Give a number from '
+            f"{frame.first} to {frame.first + frame.numbered_count - 1}."
+        )
+    if f"{name}__2" in frame.positions:
+        raise InputError(
+            f'several columns are called "{name}". Say which: "{name}__1", "{name}__2" and so on.'
+        )
+    if len(frame.names) == 1:
+        raise InputError(
+            f'there is no column "{name}": the table was read as the single column '
+            f'"{frame.names[0][:60]}". Pass --separator if it has more.'
+        )
+    if frame.slots[0] < 0 and (frame.text(0).cells == name).sum() == 1:
+        raise InputError(
+            f'there is no column "{name}", but there is such a row. Pass --transpose if the '
+            "features are in rows, or --header-row if that row is the header."
+        )
+    raise unknown("column", name, frame.names)
+
+
+def cast_roles(frame: Frame, source: Any, target: Any, roles: Roles) -> tuple[Frame, Cast]:
+    if target is None:
+        raise InputError("there is no target. Name the column to predict, or give the labels.")
+    given = {"target": target} | {role: getattr(roles, role) for role in SINGLE_ROLES}
+    single: dict[str, Any] = {}
+    for role, value in given.items():
+        if value is None or is_name(value):
+            single[role] = None if value is None else find_column(frame, value)
+        else:
+            frame, single[role] = attached(frame, source, value, role)
+    lists = {
+        role: tuple(dict.fromkeys(find_column(frame, name) for name in getattr(roles, role)))
+        for role in ("drop", "keep", "categorical")
+    }
+    cast = Cast(**single, **lists)
+    _refuse_conflicts(cast)
+    if cast.id is None and frame.id_name not in (cast.target, *cast.keep):
+        cast = replace(cast, id=frame.id_name)
+    return frame, cast
+
+
+def attached(frame: Frame, source: Any, values: Any, role: str) -> tuple[Frame, str]:
+    """The frame with a value for each row as one more column, and that column's name."""
+    column = as_column(values, role)
+    if len(column) != len(frame):
+        raise InputError(
+            f"{role} has {counted(len(column), 'value')} but the table has "
+            f"{counted(len(frame), 'row')}. Give one for each row, or a column's name."
+        )
+    name = clean_name(column.name) if isinstance(column.name, str) and column.name else role
+    if isinstance(source, pd.DataFrame) and isinstance(values, pd.Series):
+        _refuse_other_order(source.index, values.index, role)
+    words, kind = column_words(column)
+    added = frame.free_name(name)
+    wider = frame.with_text(added, words, kind)
+    if added != name and np.array_equal(
+        *(wider.text(wider.positions[n]).cells for n in (name, added))
+    ):
+        return replace(frame, types={**frame.types, name: kind}), name
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        wider = replace(wider, declared=wider.declared | {added})
+    return wider, added
+
+
+def _refuse_other_order(rows: "pd.Index[Any]", values: "pd.Index[Any]", role: str) -> None:
+    counting = isinstance(values, pd.RangeIndex) or isinstance(rows, pd.RangeIndex)
+    if not counting and not rows.equals(values) and set(rows) == set(values):
+        raise InputError(
+            f"{role} has the table's index, but in another order. Align it with "
+            ".loc[table.index], or pass .to_numpy() to match by position."
+        )
+
+
+def _refuse_conflicts(cast: Cast) -> None:
+    for role in SINGLE_ROLES:
+        if getattr(cast, role) == cast.target:
+            raise _conflict(cast.target, "target", role)
+    if cast.target in cast.drop:
+        raise _conflict(cast.target, "target", "drop")
+    taken = cast.not_features
+    for name in cast.keep:
+        if name in taken:
+            raise _conflict(name, "keep", taken[name])
+
+
+def _conflict(name: str, one: str, other: str) -> InputError:
+    return InputError(f'"{name}" is given to both --{one} and --{other}. Choose one role for it.')

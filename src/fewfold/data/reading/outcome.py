@@ -1,0 +1,155 @@
+"""Read the target column as classes or as numbers."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fewfold.arrays import Array, Bools, Floats
+from fewfold.data.notice import Notice
+from fewfold.data.reading.columns import Columns, Kind
+from fewfold.data.reading.limits import within
+from fewfold.data.reading.matching import match_levels
+from fewfold.data.task import Label
+from fewfold.errors import InputError, counted, quoted
+
+MISSING_LABELS = ("NA", "?", "N/A", "n/a", "#N/A", "NaN", "nan")
+MOST_NUMBERED_CLASSES = 10
+_MOST_DOUBTFUL_VALUES = 30
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`y` holds class codes or numbers, for the rows that are `known`."""
+
+    y: Array
+    known: Bools
+    classes: tuple[Label, ...] = ()
+    notices: tuple[Notice, ...] = ()
+
+
+def read_outcome(columns: Columns, name: str, task: str | None, categorical: bool) -> Outcome:
+    frame = columns.frame
+    column = frame.positions[name]
+    kind = Kind(columns.kinds(np.array([column]))[0])
+    if kind == Kind.DATE and task is None and not categorical:
+        raise InputError(
+            f'the target "{name}" holds dates. Give a number, such as days since a start, or pass '
+            "--task classification."
+        )
+    if task is None and (categorical or name in frame.declared):
+        task = "classification"
+    spelt = frame.slots[column] < 0 and _spelling_matters(columns, column, task)
+    if task != "regression" and (kind != Kind.NUMBER or spelt):
+        outcome = _named_classes(columns, column)
+    else:
+        outcome = _from_numbers(columns, column, task)
+    _check_variety(outcome, name)
+    return replace(
+        outcome, notices=_missing_notices(columns, column, outcome.known) + outcome.notices
+    )
+
+
+def read_test_outcome(columns: Columns, name: str, classes: tuple[Label, ...]) -> Outcome:
+    """The target of test rows, in the codes of the training classes."""
+    column = columns.frame.positions[name]
+    y: Array
+    if classes:
+        y, strangers = match_levels(columns, column, list(map(str, classes)), MISSING_LABELS)
+        if strangers:
+            raise InputError(
+                f"the target has {quoted(strangers)}, but the training rows have only "
+                f"{quoted(classes)}. Fix the spelling, or leave those rows out."
+            )
+    else:
+        y = _target_numbers(columns, column)
+    known = y >= 0 if classes else ~np.isnan(y)
+    if not known.any():
+        raise InputError(f'the target "{name}" is missing in every row. Use predict for such rows.')
+    return Outcome(y[known], known, classes, _missing_notices(columns, column, known))
+
+
+def _target_numbers(columns: Columns, column: int) -> Floats:
+    remedy = "Fix the cell, or pass --task classification if the target holds classes."
+    values = columns.numbers(np.array([column]), lambda _: remedy)[:, 0]
+    columns.refuse_infinite(column, values)
+    return values
+
+
+def _missing_notices(columns: Columns, column: int, known: Bools) -> tuple[Notice, ...]:
+    if known.all():
+        return ()
+    spelt = [word for word in columns.frame.take_rows(~known).text(column).words if word]
+    how = f" (empty, or {', '.join(spelt[:4])})" if spelt else ""
+    message = f"left out {counted(int((~known).sum()), 'row')} with no target{how}."
+    return (Notice("missing-target", message),)
+
+
+def _spelling_matters(columns: Columns, column: int, task: str | None) -> bool:
+    """Whether labels that could pass for numbers are words: true, 01, or 1.1 beside 1.10."""
+    used = np.unique(columns.frame.coded(np.array([column])))
+    used = used[~columns.spellings.missing[used]]
+    if not columns.spellings.number[used].all():
+        return task == "classification" or not np.isnan(columns.spellings.truth[used]).any()
+    if task is None and len(used) > MOST_NUMBERED_CLASSES:
+        return False
+    words = columns.frame.words.take(used).to_pylist()
+    values = columns.spellings.point[used]
+    fractions = values[values % 1 > 0]
+    return (
+        columns.frame.types.get(columns.frame.names[column]) is str
+        or any(re.fullmatch("0[0-9]+", word) for word in words)
+        or len(set(fractions)) < len(fractions)
+    )
+
+
+def _named_classes(columns: Columns, column: int) -> Outcome:
+    codes, words = columns.levels(column, MISSING_LABELS)
+    truths = columns.frame.types.get(columns.frame.names[column]) is bool
+    classes = tuple(word == "True" if truths else word for word in words)
+    return Outcome(codes[codes >= 0], codes >= 0, classes)
+
+
+def _from_numbers(columns: Columns, column: int, task: str | None) -> Outcome:
+    """Two values are classes, as are up to ten whole numbers that repeat."""
+    name, values = columns.frame.names[column], _target_numbers(columns, column)
+    known = ~np.isnan(values)
+    values = values[known]
+    labels = np.unique(values)
+    whole = bool((labels % 1 == 0).all())
+    few = len(labels) <= MOST_NUMBERED_CLASSES and 2 * len(labels) <= len(values)
+    chosen = task or ("classification" if len(labels) <= 2 or (whole and few) else "regression")
+    close = 2 < len(labels) <= _MOST_DOUBTFUL_VALUES and 3 * len(labels) <= len(values)
+    doubtful = task is None and len(labels) > 2 and (few or (whole and close))
+    notices = (_close_call(name, labels, chosen),) if doubtful else ()
+    if chosen == "regression":
+        return Outcome(values, known, (), notices)
+    kind = columns.frame.types.get(name)
+    kind = kind if kind in (int, float, bool) else int if whole else float
+    return Outcome(np.searchsorted(labels, values), known, tuple(map(kind, labels)), notices)
+
+
+def _close_call(name: str, labels: Floats, chosen: str) -> Notice:
+    read, other = (
+        ("classes", "regression") if chosen != "regression" else ("amounts", "classification")
+    )
+    message = (
+        f'the target "{name}" has {len(labels)} different numbers, from {labels[0]:g} to '
+        f"{labels[-1]:g}, which were read as {read}. If they are not, pass --task {other}."
+    )
+    return Notice("numeric-target", message, severity="note")
+
+
+def _check_variety(outcome: Outcome, name: str) -> None:
+    y, count = outcome.y, len(outcome.classes)
+    if len(y) == 0:
+        raise InputError(f'the target "{name}" is missing in every row. Name another column.')
+    if y.min() == y.max():
+        only = outcome.classes[0] if count else f"{y[0]:g}"
+        raise InputError(
+            f'the target "{name}" has only one value, "{only}". It needs at least two.'
+        )
+    remedy = "Name a column of classes, or pass --task regression if it holds amounts."
+    within("classes", count, f'the target "{name}"', remedy)
+    if count == len(y) > 2:
+        raise InputError(f'the target "{name}" has another class in every row. {remedy}')
