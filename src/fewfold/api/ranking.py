@@ -28,11 +28,13 @@ from fewfold.selection import find_selector
 from fewfold.selection.base import Selector
 from fewfold.selection.filters.significance import benjamini_hochberg, shares_units
 from fewfold.selection.path import Path
+from fewfold.selection.penalised.stability import Stability
 from fewfold.selection.svm_rfe import SvmRfe
 
 _MOST_SINGLE_STEPS = 10_000
 # One ranking can afford a far larger matrix than a study, which makes hundreds.
 MOST_CELLS = 50_000_000
+_PAIRS = 50
 _TESTING = ("correlation", "anova", "chi2")
 
 
@@ -63,6 +65,8 @@ def _specify(task: Task, method: str, searching: Searching) -> Specification:
     width = scale_for(task, "thorough").width if large else None
     if isinstance(selector, SvmRfe) and not large and table.n_features <= _MOST_SINGLE_STEPS:
         selector = with_step(selector, 1)
+    if isinstance(selector, Stability):
+        selector = Stability(pairs=_PAIRS)
     limit = cap if width is None or searching.max_features else width
     contender = Contender(
         with_step(selector, searching.step), _learner(task, selector, searching), (limit,)

@@ -42,9 +42,9 @@ class TableSelector(PathSelector):
         regression = looks_continuous(y) if self.task == "auto" else self.task == "regression"
         target, column = as_target(y, groups, regression)[0], by_name(self)
         place = np.argsort(column)
-        categorical = place[sorted({*textual, *self._positions("categorical")})]
+        categorical = place[sorted({*textual, *positions_in(self, "categorical")})]
         table = _table((X.toarray() if issparse(X) else X).take(column, axis=1), categorical)
-        keep = np.unique(place[self._positions("keep")])
+        keep = np.unique(place[positions_in(self, "keep")])
         check_count("n_features", self.n_features, optional=True)
         if self.n_features is not None and self.n_features < len(keep):
             raise ValueError(
@@ -52,28 +52,30 @@ class TableSelector(PathSelector):
             )
         return encode_rows(table, target, np.arange(len(y)))[1], keep, y
 
-    def _positions(self, parameter: str) -> list[int]:
-        """The columns that a parameter gives by name or by position."""
-        given, names = getattr(self, parameter), list(getattr(self, "feature_names_in_", ()))
-        positions = []
-        for column in [] if given is None else [given] if np.isscalar(given) else given:
-            if isinstance(column, str) and names:
-                if column not in names:
-                    raise unknown("column", column, names)
-                positions.append(names.index(column))
-            elif _is_position(column, self.n_features_in_):
-                positions.append(int(column))
-            else:
-                raise ValueError(
-                    f"{parameter} takes a data frame's column names, or positions from 0 to "
-                    f"{self.n_features_in_ - 1}; got {column!r}."
-                )
-        return positions
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def positions_in(estimator: Any, parameter: str) -> list[int]:
+    """The columns that a fitted estimator's parameter gives by name or by position."""
+    given, names = getattr(estimator, parameter), list(getattr(estimator, "feature_names_in_", ()))
+    positions = []
+    columns: Any = [given] if isinstance(given, str | Integral) else given
+    for column in () if columns is None else columns:
+        if isinstance(column, str) and names:
+            if column not in names:
+                raise unknown("column", column, names)
+            positions.append(names.index(column))
+        elif _is_position(column, estimator.n_features_in_):
+            positions.append(int(column))
+        else:
+            raise ValueError(
+                f"{parameter} takes a data frame's column names, or positions from 0 to "
+                f"{estimator.n_features_in_ - 1}; got {column!r}."
+            )
+    return positions
 
 
 def _is_position(column: Any, count: int) -> bool:

@@ -10,6 +10,8 @@ from fewfold.arrays import Floats, Ints
 from fewfold.kernels.jit import kernel
 
 _HISTORY = 5
+# An update gains while the true curvature is under twice the assumed one.
+_OVERSHOOT = 1.6
 _LEAST_CURVATURE = 1e-12
 
 
@@ -189,7 +191,8 @@ def _accept(
     shift: Floats,
     push: Floats,
 ) -> float:
-    """Adopt a proposal or, if it overshoots, stiffen `bends`. Returns the size of the update."""
+    """Adopt a proposal and return its size. If it overshoots, stiffen `bends` instead, and return
+    infinity so that another sweep follows."""
     shift.fill(0.0)
     assumed, moved = 0.0, 0.0
     for c in range(first, end):
@@ -200,15 +203,15 @@ def _accept(
             for i in range(Z.shape[1]):
                 shift[k, i] += delta * Z[c, i]
     excess = _curve(R, H, P, shift, push)[0] / assumed if assumed > 0 else 0.0
-    if 0 < excess <= 1.6:
+    if 0 < excess <= _OVERSHOOT:
         _subtract(R, push)
     for c in range(first, end):
         for k in range(len(R)):
-            if excess > 1.6:
+            if excess > _OVERSHOOT:
                 bends[c, k] *= excess
             else:
                 B[c, k] = new[c, k]
-    return float(np.sqrt(moved))
+    return np.inf if excess > _OVERSHOOT else float(np.sqrt(moved))
 
 
 @kernel

@@ -59,7 +59,7 @@ def shared_variance(data: Encoded) -> SharedVariance:
     spread = np.einsum("ij,ij->j", X, X) - np.square(X.sum(axis=0)) / rows
     trace = np.square(basis @ X).sum(axis=0) / np.where(spread > 0, spread, np.inf)
     freedom = np.ones(data.n_features)
-    for j in np.flatnonzero(np.diff(data.starts) > 1):
+    for j in np.flatnonzero(np.diff(data.starts) > 1).tolist():
         trace[j], freedom[j] = _over_levels(basis, data.codes(j))
     fewer, left = np.minimum(freedom, terms), rows - 1 - np.maximum(freedom, terms)
     shares = np.minimum(trace / fewer, 1.0)
@@ -77,13 +77,12 @@ def _terms(target: Target) -> int:
 
 def _basis(target: Target) -> Floats:
     """Rows whose squared products with a column add up to what the target explains of it."""
-    basis: Floats
     if target.regression:
         basis = target.y[None] / (target.y.std() * np.sqrt(len(target)))
     else:
         basis = (target.present[:, None] == target.y) / np.sqrt(target.counts)[:, None]
-    basis -= basis.mean(axis=1, keepdims=True)
-    return basis
+    centred: Floats = basis - basis.mean(axis=1, keepdims=True)
+    return centred
 
 
 def _over_levels(basis: Floats, codes: Ints) -> tuple[float, int]:

@@ -29,7 +29,7 @@ class Chi2(Selector):
         statistic, freedom = np.empty(data.n_features), np.empty(data.n_features, np.int64)
         for some, states in state_blocks(data, np.arange(data.n_features)):
             found = np.empty(len(some))
-            pearson(*states, data.y, classes, states.table(classes), found)
+            pearson(*states, data.target.y, classes, states.table(classes), found)
             statistic[some], freedom[some] = found, (states.levels - 1) * (classes - 1)
         log_p = log_gamma_tail(statistic / 2, np.maximum(freedom, 1) / 2)
         score, fewest = statistic.copy(), freedom[freedom > 0].min(initial=freedom.max())

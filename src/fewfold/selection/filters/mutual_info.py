@@ -69,8 +69,10 @@ class MutualInfo(Selector):
             orders = np.argsort(values)
             smoother = _ties(np.take_along_axis(values, orders, axis=1)) < y_ties
             for j, x, x_order, along_x in zip(some, values, orders, smoother, strict=True):
-                pair = (x, x_order, y, order) if along_x else (y, order, x, x_order)
-                merit[j] = number_with_number(*pair, anchors, k, psi)
+                if along_x:
+                    merit[j] = number_with_number(x, x_order, y, order, anchors, k, psi)
+                else:
+                    merit[j] = number_with_number(y, order, x, x_order, anchors, k, psi)
         return merit
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fewfold.arrays import Bools, Floats, Ints
+from fewfold.arrays import Array, Bools, Floats, Ints
 from fewfold.data.encoded import Encoded
 from fewfold.selection.filters.trends import trends
 from fewfold.selection.path import Path, ranked
@@ -13,7 +13,7 @@ def varying(data: Encoded) -> Bools:
     return np.logical_or.reduceat((data.X[0] != data.X).any(axis=0), data.starts[:-1])
 
 
-def filter_path(data: Encoded, keep: Ints, merit: Floats, score: Floats, **others: Floats) -> Path:
+def filter_path(data: Encoded, keep: Ints, merit: Floats, score: Floats, **others: Array) -> Path:
     """Rank by `merit`, and report `score`. A constant feature scores 0 and comes last."""
     usable = varying(data)
     statistics = {"score": np.where(usable, score, 0.0), "direction": trends(data).signs * usable}

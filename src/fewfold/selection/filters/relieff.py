@@ -78,7 +78,7 @@ def _cells(data: Encoded) -> tuple[Array, Array]:
     """
     X = data.X if data.X.shape[1] == data.n_features else data.X.take(data.starts[:-1], axis=1)
     values = np.multiply(X, 0.5, dtype=np.float32)
-    for j in np.flatnonzero(data.discrete):
+    for j in np.flatnonzero(data.discrete).tolist():
         values[:, j] = data.codes(j)
     return values, np.where(data.discrete, 1.0, 1e30).astype(np.float32)
 

@@ -74,6 +74,6 @@ def count_logs(rows: int) -> Floats:
 def counted_information(states: States, y: Ints, classes: int) -> Floats:
     """Each feature's mutual information with y, less what its levels would show by chance."""
     out, factorials = np.empty(len(states.levels)), special.gammaln(np.arange(len(y) + 1.0) + 1)
-    room = states.table(classes), count_logs(len(y)), factorials
-    information_beyond_chance(*states, y, classes, *room, out)
+    table, logs = states.table(classes), count_logs(len(y))
+    information_beyond_chance(*states, y, classes, table, logs, factorials, out)
     return out

@@ -55,19 +55,17 @@ class Design:
     def row_losses(self, rows: Ints, linear: Floats) -> Floats:
         """The squared error or the log loss of linear outputs, (outputs, rows), for these rows."""
         Y = self.Y[:, rows]
-        losses: Floats
         if self.loss == SQUARED:
             losses = np.square(Y[0] - linear[0])
         elif self.loss == LOGISTIC:
             losses = np.logaddexp(0, linear[0]) - Y[0] * linear[0]
         else:
             losses = np.logaddexp.reduce(linear, axis=0) - (Y * linear).sum(axis=0)
-        return losses
+        return np.asarray(losses)
 
 
 def _indicators(codes: Ints) -> Floats:
-    on: Floats = np.flatnonzero(np.bincount(codes))[:, None] == codes
-    return on
+    return np.array(np.flatnonzero(np.bincount(codes))[:, None] == codes, float)
 
 
 def _outputs(data: Encoded) -> tuple[Floats, int]:
@@ -76,4 +74,4 @@ def _outputs(data: Encoded) -> tuple[Floats, int]:
         return target.y[None], SQUARED
     if target.n_classes == 2:
         return (target.y[None] == target.positive).astype(float), LOGISTIC
-    return _indicators(target.y).astype(float), MULTINOMIAL
+    return _indicators(target.y), MULTINOMIAL

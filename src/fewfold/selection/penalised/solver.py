@@ -15,8 +15,9 @@ from fewfold.selection.penalised.design import Design
 
 MOST_SWEEPS = 20_000
 _CELLS_A_CALL = 1e8
+_PROHIBITIVE = 1e100
 _SATURATED = 1e-3
-_NO_PULL = 1e-5
+_NO_PULL = 1e-4
 
 
 class Solution(NamedTuple):
@@ -56,7 +57,7 @@ class Solver:
         self._model, self._loss = np.empty((3, *self._Y.shape)), np.inf
         self._moving = np.empty(len(self._factors), np.int64)
         self._advance(self._moving[:0], 0.0)
-        self._solve(1e100, 0.0, np.inf, 1e-7)
+        self._solve(_PROHIBITIVE, 0.0, np.inf, tol / 100)
         self._l1, self._first_loss = float(self._pull.max()), self._loss
         self._earlier = 0.0, self._B
         self.largest = self._l1 * self._unit / mix
@@ -136,16 +137,18 @@ class Solver:
 
     def _settle(self, tried: Ints, l1: float, l2: float, tol: float) -> bool:
         """Solve for the `tried` groups alone. Returns False at the iteration cap."""
-        groups, left = (self._Z, self._design.starts, self._factors), MOST_SWEEPS
-        state = self._model[0], self._B, self._norms, self._pull, self._moving
+        Z, starts, factors, left = self._Z, self._design.starts, self._factors, MOST_SWEEPS
+        state = self._B, self._norms, self._pull, self._moving
         step = self._model, self._B, self._goal, self._shift
         while True:
-            count, worst = survey(*groups, tried, l1, l2, tol, *state)
+            count, worst = survey(Z, starts, factors, tried, l1, l2, tol, self._model[0], *state)
             if worst <= tol or left <= 0:
                 return worst <= tol
             moving, aim = self._moving[:count], max(worst / 10, tol / 2)
             budget = min(left, int(_CELLS_A_CALL / (count * self._Y.size)) + 20)
-            sweeps, dearer = descend(*groups, self._idle, moving, l1, l2, aim, budget, *step)
+            sweeps, dearer = descend(
+                Z, starts, factors, self._idle, moving, l1, l2, aim, budget, *step
+            )
             self._advance(moving, dearer)
             left -= sweeps
 

@@ -17,7 +17,7 @@ from fewfold.selection.penalised.solver import Solver, entry_order
 
 # Only the set of the first features to enter matters here, not their coefficients.
 _PER_DECADE = 12
-_TOL = 1e-2
+_TOL = 5e-3
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Stability(Selector):
 
     name = "stability"
 
-    pairs: int = 50
+    pairs: int = 25
     quota: int | None = None
     mix: float = 1.0
 
