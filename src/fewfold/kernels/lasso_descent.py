@@ -193,25 +193,67 @@ def _accept(
 ) -> float:
     """Adopt a proposal and return its size. If it overshoots, stiffen `bends` instead, and return
     infinity so that another sweep follows."""
-    shift.fill(0.0)
     assumed, moved = 0.0, 0.0
     for c in range(first, end):
         for k in range(len(R)):
-            delta = new[c, k] - B[c, k]
-            assumed += bends[c, k] * delta * delta
-            moved += ((bends[c, k] + ridge) * delta) ** 2
-            for i in range(Z.shape[1]):
-                shift[k, i] += delta * Z[c, i]
-    excess = _curve(R, H, P, shift, push)[0] / assumed if assumed > 0 else 0.0
-    if 0 < excess <= _OVERSHOOT:
-        _subtract(R, push)
+            new[c, k] -= B[c, k]
+            assumed += bends[c, k] * new[c, k] ** 2
+            moved += ((bends[c, k] + ridge) * new[c, k]) ** 2
+    if assumed == 0:
+        return 0.0
+    most = _OVERSHOOT * assumed
+    if end - first == 1:
+        curved = _try_column(Z[first], new[first], most, R, H, P, shift[0], push[0])
+    else:
+        shift.fill(0.0)
+        for c in range(first, end):
+            for k in range(len(R)):
+                delta = new[c, k]
+                for i in range(Z.shape[1]):
+                    shift[k, i] += delta * Z[c, i]
+        curved = _curve(R, H, P, shift, push)[0]
+        if curved <= most:
+            _subtract(R, push)
     for c in range(first, end):
         for k in range(len(R)):
-            if excess > _OVERSHOOT:
-                bends[c, k] *= excess
+            if curved <= most:
+                B[c, k] += new[c, k]
             else:
-                B[c, k] = new[c, k]
-    return np.inf if excess > _OVERSHOOT else float(np.sqrt(moved))
+                bends[c, k] *= curved / assumed
+    return float(np.sqrt(moved)) if curved <= most else np.inf
+
+
+@kernel
+def _try_column(
+    z: Floats,
+    delta: Floats,
+    most: float,
+    R: Floats,
+    H: Floats,
+    P: Floats,
+    mean: Floats,
+    weighted: Floats,
+) -> float:
+    """The curvature along a change of one column's coefficients. Up to `most`, R follows it.
+
+    The change in eta is an outer product, which this never writes out.
+    """
+    mean.fill(0.0)
+    weighted.fill(0.0)
+    curved = 0.0
+    for k in range(len(R)):
+        step = delta[k]
+        for i in range(len(z)):
+            mean[i] += P[k, i] * step
+            weighted[i] += H[k, i] * step
+            curved += H[k, i] * (z[i] * step) ** 2
+    for i in range(len(z)):
+        curved -= z[i] * z[i] * mean[i] * weighted[i]
+    for k in range(len(R) if curved <= most else 0):
+        step = delta[k]
+        for i in range(len(z)):
+            R[k, i] -= H[k, i] * z[i] * (step - mean[i])
+    return curved
 
 
 @kernel
