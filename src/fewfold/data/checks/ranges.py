@@ -18,9 +18,10 @@ def range_notices(table: Table) -> list[Notice]:
     numeric = schema.high > schema.low
     numeric[list(schema.levels)] = False
     span = schema.high - schema.low
-    far = (now.low < schema.low - span) | (now.high > schema.high + span)
-    # A feature that is nearly always 0 has shown little of its range.
-    far &= ~table.sparse | (now.high > schema.high + 10 * span) | (now.low < schema.low - span)
+    quartiles = _quartiles(schema)
+    # A feature that is nearly always 0, like a word count, has shown little of its range.
+    margin = span * np.where(quartiles[:, 1] > quartiles[:, 0], 1, 10)
+    far = (now.low < schema.low - margin) | (now.high > schema.high + margin)
     notices = []
     if (moved := numeric & _on_another_scale(table, now)).any():
         advice = "Give them in the units of the study's table, logged only if that was."
@@ -43,7 +44,7 @@ def _on_another_scale(table: Table, now: Schema) -> Bools:
     """Most values are outside the training range, or all have shrunk, as logarithms do."""
     schema = table.schema
     low, top = _raw(schema.low, schema), _raw(now.high, schema)
-    quartiles = np.full((len(low), 2), np.nan) if schema.quartiles is None else schema.quartiles
+    quartiles = _quartiles(schema)
     lower = _raw(quartiles[:, 0], schema)
     # One small value is telling only where the training values kept well clear of 0.
     moved: Bools = (low > 0) & (top < low / 3) & (20 * low > lower)
@@ -59,6 +60,11 @@ def _on_another_scale(table: Table, now: Schema) -> Bools:
         moved[block] |= (known >= _ENOUGH_ROWS) & (3 * outside > 2 * known)
         moved[block] |= (known >= 2 * _ENOUGH_ROWS) & shrunk & (top > _raw(now.low, schema))[block]
     return moved
+
+
+def _quartiles(schema: Schema) -> Floats:
+    unknown = np.full((len(schema.names), 2), np.nan)
+    return unknown if schema.quartiles is None else schema.quartiles
 
 
 def _raw(values: Floats, schema: Schema) -> Floats:

@@ -129,5 +129,6 @@ def _is_serial(task: Task, feature: Ints) -> bool:
     schema, j = task.table.schema, feature[0]
     values: Floats = task.table.dense(features=feature)[:, 0]
     packed = schema.high[j] - schema.low[j] < 1.1 * len(values)
+    called = ID_NAME.search(schema.names[j])
     long_and_nameless = schema.conventions.no_header and schema.low[j] >= 50_000
-    return bool(packed or (np.diff(values) > 0).all() or long_and_nameless)
+    return bool(called or packed or (np.diff(values) > 0).all() or long_and_nameless)

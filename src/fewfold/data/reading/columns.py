@@ -20,7 +20,7 @@ from fewfold.options import Reading
 LARGEST = 1e150  # Its square is still a double.
 _NOT_POINT, _NOT_COMMA, _NOT_TRUTH, _TWO_VALUES, _NUMBER, _WORD, _DATE = (1 << k for k in range(7))
 _WHOLE_WITH_ZEROS = re.compile(r"(-?[0-9]+)\.0+")
-_CODE = re.compile(r"(?=.*[0-9])(?=.*[A-Z])[A-Z0-9_-]+")
+CODE = re.compile(r"(?=.*[0-9])(?=.*[A-Z])[A-Z0-9_-]+")
 _PLAIN = re.compile(PLAIN)
 
 Remedy = Callable[[str], str]
@@ -155,9 +155,10 @@ class Columns:
         if 2 * counts[date].sum() > numbers + words:
             return Kind.DATE
         if word.sum() >= 3 and 20 * words >= numbers + words:
-            whole = (self.spellings.point[used[number]] % 1 == 0).all()
+            values = self.spellings.point[used[number]]
+            whole = (values == np.floor(values)).all()
             some = self.frame.words.take(used[word][:100]).to_pylist()
-            if word.sum() > number.sum() or (whole and all(map(_CODE.fullmatch, some))):
+            if word.sum() > number.sum() or (whole and all(map(CODE.fullmatch, some))):
                 return Kind.TEXT
         varied = number.sum() >= max(5, 3 * word.sum())
         return Kind.NUMBER if numbers >= words or varied else Kind.TEXT

@@ -9,7 +9,7 @@ import numpy as np
 
 from fewfold.arrays import Ints
 from fewfold.data.notice import Notice, about
-from fewfold.data.reading.columns import Columns, Kind, case_variants
+from fewfold.data.reading.columns import CODE, Columns, Kind, case_variants
 from fewfold.data.reading.frame import Text
 from fewfold.data.reading.identifiers import is_free_text, is_text_identifier, numeric_identifiers
 from fewfold.data.reading.limits import within
@@ -136,7 +136,7 @@ def _number_notices(
     numberlike = [
         name
         for name, words in levels.items()
-        if len(words) > 10 and name not in meant
+        if len(words) > 10 and name not in meant and not any(map(CODE.fullmatch, words[:100]))
         if sum(bool(_STARTS_AS_NUMBER.match(word)) for word in words[:100]) > 0.8 * len(words[:100])
     ]
     if numberlike:

@@ -95,7 +95,7 @@ def _spelling_matters(columns: Columns, column: int, task: str | None) -> bool:
         return False
     words = columns.frame.words.take(used).to_pylist()
     values = columns.spellings.point[used]
-    fractions = values[values % 1 > 0]
+    fractions = values[values > np.floor(values)]
     return (
         columns.frame.types.get(columns.frame.names[column]) is str
         or any(re.fullmatch("0[0-9]+", word) for word in words)
