@@ -133,7 +133,7 @@ class _Forest(_Ensemble):
                 'max_features must be "sqrt", "log2", None, a count, or a share above 0 and up '
                 f"to 1; got {wanted!r}."
             )
-        return named[wanted]  # type: ignore[index]
+        return named[wanted]
 
 
 class ForestClassifier(ClassifierMixin, _Forest):

@@ -20,6 +20,7 @@ from fewfold.estimators.inputs import (
 from fewfold.estimators.selector import PathSelector
 from fewfold.learners import find_learner
 from fewfold.learners.trees.adaboost import AdaBoost
+from fewfold.learners.trees.bagging import Bagging
 from fewfold.metrics import find_metric
 from fewfold.selection.base import Search, Selector
 from fewfold.selection.importance.boruta import Boruta
@@ -117,9 +118,10 @@ class ImportanceSelector(PathSelector):
 
     def _measure(self, default: Measure) -> Measure:
         ensemble, size = default.ensemble, self.n_estimators
-        if size is not None:
-            boosted = isinstance(ensemble, AdaBoost)
-            ensemble = AdaBoost((size,)) if boosted else replace(ensemble, members=size)
+        if size is not None and isinstance(ensemble, AdaBoost):
+            ensemble = AdaBoost((size,))
+        elif size is not None and isinstance(ensemble, Bagging):
+            ensemble = replace(ensemble, members=size)
         kind = _MEASURES.get(self.importance, type(default))
         return kind(ensemble, effective_n_jobs(self.n_jobs))
 

@@ -37,7 +37,7 @@ def grow_trees(
     for `errors` and `says`, the trees are boosted instead: `weights` is then one row, which sums
     to 1 and is updated, and a round without error or at chance is the last.
     """
-    root, boosted, regression = np.int64(0), len(errors) > 0, len(work.sums) == 1
+    root, boosted, regression = int(np.int64(0)), len(errors) > 0, len(work.sums) == 1
     for tree in range(len(sizes)):
         own, work.state[0] = weights[0 if boosted else tree], seeds[tree]
         if boosted and regression:
@@ -318,9 +318,9 @@ def _scan(
         moved += work.amount[row]
         spread = moved * moved
         if several:
-            c = np.uint32(y[row])
-            squares += weights[row] * (2.0 * sums[c] + weights[row])
-            sums[c] += weights[row]
+            own = np.uint32(y[row])
+            squares += weights[row] * (2.0 * sums[own] + weights[row])
+            sums[own] += weights[row]
             spread = squares + high * (high * purity - 2.0 * moved)
         if spread < bar * high * (total - high):
             continue

@@ -30,7 +30,8 @@ class Trees:
     def scores(self, X: Floats, depth: int = NO_LIMIT) -> Floats:
         """With `depth`, the scores that trees grown no deeper would give."""
         parts = [self.each(part, depth).sum(axis=0) for part in in_blocks(X, len(self.roots))]
-        return np.concatenate(parts) / len(self.roots)
+        means: Floats = np.concatenate(parts) / len(self.roots)
+        return means
 
     def each(self, X: Floats, depth: int = NO_LIMIT) -> Floats:
         """Every tree's scores: (trees, rows, outputs)."""

@@ -52,7 +52,9 @@ def grow(data: Encoded, rules: Rules, copies: Array, seeds: Array, jobs: int = 1
 def boost(data: Encoded, depth: int | None, rounds: int, seed: int) -> TreeCommittee:
     """AdaBoost for at most `rounds` rounds. Only regression, which resamples, needs the seed."""
     if data.target.regression:
-        return _boost(data, data.y, rules_for(depth), seeds_from(seed, rounds))
+        # Small nodes tie often, and in a fixed order the early features would win them all.
+        shuffled = rules_for(depth, tries=data.n_features)
+        return _boost(data, data.y, shuffled, seeds_from(seed, rounds))
     # A leaf's tie goes to the class seen first, whatever the classes are called.
     codes, rules = first_seen_codes(data.y), rules_for(depth, stump=depth == 1)
     boosted = _boost(data, codes, rules, np.zeros(rounds, np.uint64))

@@ -72,7 +72,7 @@ class _Weights:
         if 2 * data.n_features <= self._tuned_at:
             errors = held_out_errors(self._learner, data, self._search)
             best = np.nanargmin((errors / (np.nanmax(errors) or 1.0)).round(9))
-            self._params = self._learner.grid(data.target.regression)[best]
+            self._params = self._learner.grid(data.target.regression)[int(best)]
             self._tuned_at = data.n_features
         fit = self._learner.fit(data, self._params, self._search.seed)
         assert isinstance(fit, LinearFit)

@@ -8,7 +8,7 @@ from fewfold.arrays import Floats
 from fewfold.data.encoded import Encoded
 from fewfold.learners.base import Learner
 from fewfold.learners.trees.bagging import Bagging
-from fewfold.learners.trees.committee import Committee
+from fewfold.learners.trees.bags import draw_bags, out_of_bag
 from fewfold.selection.base import Search
 from fewfold.selection.path import Path
 
@@ -40,8 +40,14 @@ def with_scores(path: Path, learner: Learner, data: Encoded, search: Search) -> 
 
 
 def _least_error(learner: Learner, data: Encoded, search: Search) -> float:
-    if isinstance(learner, Bagging):
-        fit = learner.fit(data, learner.grid(data.target.regression)[-1], search.seed)
-        if isinstance(fit, Committee) and np.isfinite(fit.errors[-1]):
-            return float(fit.errors[-1])
-    return float(held_out_errors(learner, data, search).min())
+    """Bagged trees need no folds, and have a smoother loss: the squared error of their shares."""
+    if not isinstance(learner, Bagging) or data.target.time is not None:
+        return float(held_out_errors(learner, data, search).min())
+    bags = draw_bags(data.target.units, learner.members, search.seed)
+    trees = learner.grow(data, bags)
+    leaves = trees.leaves(data.X, skip=bags.copies)
+    scores = out_of_bag(data, bags.copies, trees.value, leaves).scores
+    target = data.target
+    truth = target.y[:, None] if target.regression else np.eye(target.n_classes)[target.y]
+    losses, known = np.square(scores - truth).sum(axis=1), ~np.isnan(scores[:, 0])
+    return float(losses[known] @ data.weights[known] / (data.weights[known].sum() or 1.0))

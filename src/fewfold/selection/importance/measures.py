@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from fewfold.arrays import Array, Bools, Floats
+from fewfold.arrays import Array, Bools, Floats, Ints
 from fewfold.data.encoded import Encoded
 from fewfold.kernels.committees import add_permutation_losses
 from fewfold.learners.trees.adaboost import AdaBoost
@@ -28,8 +28,8 @@ ENSEMBLES: dict[str, Ensemble] = {
 }
 
 _SHADOW_DRAWS = 5
-# Beyond this many distinct values, more of them add little to a feature's luck.
-_MANY_VALUES = 10
+# Beyond about this many distinct values, more of them add little to a feature's luck.
+_MANY_VALUES = 16
 
 
 class _Grown(NamedTuple):
@@ -68,25 +68,28 @@ class Measure(ABC):
 
 @dataclass(frozen=True)
 class Impurity(Measure):
-    """A feature's share of the fall in impurity, or of AdaBoost's weights.
+    """A feature's share of the fall in impurity.
 
     A feature that offers more cuts wins more splits by luck. Where the features differ in that,
-    each is charged what a shadow of it earns (Sandri and Zuccolotto 2008).
+    each is charged what shadows of its kind earn (after Sandri and Zuccolotto 2008).
     """
 
     def importances(self, data: Encoded, search: Search) -> Floats:
-        if _offer_equal_cuts(data):
+        kinds = _kinds(data)
+        if len(np.unique(kinds[kinds > 0])) <= 1:
             return self._shares(data, search.seed)
-        total = np.zeros(data.n_features)
+        shares = np.zeros(2 * data.n_features)
         for draw in range(_SHADOW_DRAWS):
             both = with_shadows(data, derive_seed(search.seed, "shadows", draw))
-            shares = self._shares(both, derive_seed(search.seed, draw), _SHADOW_DRAWS)
-            total += shares[: data.n_features] - shares[data.n_features :]
-        return total / _SHADOW_DRAWS
+            shares += self._shares(both, derive_seed(search.seed, draw), _SHADOW_DRAWS)
+        real, shadows = shares.reshape(2, -1) / _SHADOW_DRAWS
+        corrected: Floats = real - np.bincount(kinds, shadows)[kinds] / np.bincount(kinds)[kinds]
+        return corrected
 
     def _shares(self, data: Encoded, seed: int, parts: int = 1) -> Floats:
+        """A boosting round lowers the loss by about the square of its say."""
         trees, says, _ = self._grow(data, seed, parts)
-        return data.per_feature(trees.importances(data.X.shape[1], says))
+        return data.per_feature(trees.importances(data.X.shape[1], says**2))
 
 
 @dataclass(frozen=True)
@@ -127,9 +130,11 @@ def constant_features(data: Encoded) -> Bools:
     return constant
 
 
-def _offer_equal_cuts(data: Encoded) -> bool:
-    if data.X.shape[1] > data.n_features:
-        return False
+def _kinds(data: Encoded) -> Ints:
+    """A code shared by features that offer about as many cuts; 0 for a constant one."""
     ordered = np.sort(data.X, axis=0)
-    values = np.minimum((ordered[1:] > ordered[:-1]).sum(axis=0) + 1, _MANY_VALUES)
-    return len(np.unique(values[values > 1])) <= 1
+    cuts = data.per_feature((ordered[1:] > ordered[:-1]).sum(axis=0))
+    numeric = np.frexp(np.minimum(cuts, _MANY_VALUES))[1]
+    return np.where((np.diff(data.starts) > 1) & (cuts > 0), _MANY_VALUES + cuts, numeric).astype(
+        np.int64
+    )
