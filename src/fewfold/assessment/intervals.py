@@ -1,46 +1,65 @@
 """Intervals for the true performance of the delivered model.
 
-The variance is that of a test set of the same units, times a factor for what a test set lacks:
-the splits share training rows, and the delivered model is none of the models that were scored.
-The interval is Wilson's for a metric that behaves like a share, and log-normal for a loss.
+Two variances are blended. That between units is steady, but blind to how much the fitted model
+varies; that between splits sees it, but is noisy and can collapse to zero. The blend is widened,
+since the delivered model is none of those that were scored, and more so on the good side, since
+it has more rows than they had. The constants come from simulation: see benchmarks/coverage.py.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
 from fewfold.arrays import Floats
 from fewfold.assessment.estimate import LEVEL, Estimate
-from fewfold.assessment.trials import Trials
+from fewfold.assessment.trials import Trials, corrected_variance
 from fewfold.data.target import Target
 from fewfold.metrics import Metric
 
-RESAMPLING_FACTOR = 2.0
+RESAMPLING_FACTOR = 2.1
+_WORSE_SIDE_FACTOR = 1.35
+_SPLITS_SHARE = 0.75
+
+
+class _Variances(NamedTuple):
+    """For the limit on each side of the estimate."""
+
+    worse: float
+    better: float
+
+    @classmethod
+    def resampled(cls, variance: float) -> "_Variances":
+        return cls(_WORSE_SIDE_FACTOR * variance, RESAMPLING_FACTOR * variance)
 
 
 def estimate(
-    trials: Trials, method: str, factor: float = RESAMPLING_FACTOR, value: float | None = None
+    trials: Trials, method: str, value: float | None = None, fixed_model: bool = False
 ) -> Estimate:
-    """The trials' value, or another `value` that rests on them, with its interval."""
+    """The trials' value, or another `value` that rests on them, with its interval.
+
+    fixed_model: the trials are of the delivered model itself, so nothing needs allowing for.
+    """
     value = trials.value if value is None else value
-    variance = trials.variance(trials.influence)
-    low, high = interval(trials.metric, trials.tested, trials.value, variance, factor, value)
-    return Estimate(value, low, high, LEVEL, method)
+    if fixed_model:
+        variances = _Variances(*[trials.unit_variance(trials.influence)] * 2)
+    else:
+        variances = _Variances.resampled(_blended(trials, trials.influence))
+    ends = _interval(trials.metric, trials.tested, trials.value, variances, value)
+    return Estimate(value, *ends, LEVEL, method)
 
 
-def band(metric: Metric, target: Target, sums: Floats, held_out: int) -> Estimate:
+def band(metric: Metric, tested: Target, sums: Floats, held_out: float) -> Estimate:
     """An estimate from each split's summed tallies alone, which is all that a curve has.
 
-    The splits hold out the rows of `target`, `held_out` rows in all.
+    held_out: the share of all rows that one split holds out.
     """
-    total, nudge = sums.sum(axis=0), 1e-4 * sums
+    total = sums.sum(axis=0)
     value = float(metric.value(total))
-    pulls = (metric.value(total + nudge) - metric.value(total - nudge)) / 2e-4
-    rounds = held_out / len(target)
-    variance = float(pulls @ pulls) * rounds * len(sums) / max(len(sums) - 1, 1)
-    low, high = interval(metric, target, value, variance, RESAMPLING_FACTOR, value)
-    return Estimate(value, low, high, LEVEL, "spread over splits")
+    variance = corrected_variance(metric.derivative(total, sums), held_out) or 0.0
+    ends = _interval(metric, tested, value, _Variances.resampled(variance), value)
+    return Estimate(value, *ends, LEVEL, "spread over splits")
 
 
 def difference(first: Trials, second: Trials, comparisons: int = 1) -> Estimate:
@@ -48,36 +67,15 @@ def difference(first: Trials, second: Trials, comparisons: int = 1) -> Estimate:
 
     The intervals of all `comparisons` hold together (Bonferroni).
     """
-    metric = first.metric
+    metric, units = first.metric, first.n_units
     gain = metric.sign * (first.value - second.value)
     # Two models that agree on every unit seen may still differ on the next one.
-    unit = 1.0 if metric.evidence else abs(first.value - _perfect(metric))
-    variance = first.variance(first.influence - second.influence) + (unit / first.n_units) ** 2
-    reach = _quantile(first.n_units, comparisons) * math.sqrt(RESAMPLING_FACTOR * variance)
+    one_unit = (1.0 if metric.evidence else abs(first.value - _perfect(metric))) / units
+    variance = _WORSE_SIDE_FACTOR * _blended(first, first.influence - second.influence)
+    reach = _quantile(units, comparisons) * math.sqrt(variance + one_unit**2)
     widest = metric.bounds[1] - metric.bounds[0]
     method = "paired" if comparisons == 1 else f"paired, adjusted for {comparisons} comparisons"
     return Estimate(gain, max(gain - reach, -widest), min(gain + reach, widest), LEVEL, method)
-
-
-def interval(
-    metric: Metric, tested: Target, seen: float, variance: float, factor: float, centre: float
-) -> tuple[float, float]:
-    """Around `centre`, as precise as the value `seen` with this variance, widened by `factor`."""
-    if not math.isfinite(seen + variance + centre):
-        return math.nan, math.nan
-    units, (least, most) = len(np.unique(tested.units)), metric.bounds
-    if metric.evidence is None:
-        best = _perfect(metric)
-        relative = variance / max((seen - best) ** 2, 1e-300) + 1 / units**2
-        stretch = math.exp(_quantile(units) * math.sqrt(factor * relative))
-        loss = max(abs(centre - best), 1e-12)
-        ends = sorted(best - metric.sign * loss * np.array([1 / stretch, stretch]))
-        return float(max(min(ends[0], centre), least)), float(min(max(ends[1], centre), most))
-    span = most - least
-    share = (seen - least) / span
-    flips = _coin_flips(metric, tested, share, variance / span**2) / factor
-    low, high = wilson((centre - least) / span, flips, _quantile(units))
-    return min(least + span * low, centre), max(least + span * high, centre)
 
 
 def wilson(share: float, flips: float, quantile: float) -> tuple[float, float]:
@@ -87,8 +85,38 @@ def wilson(share: float, flips: float, quantile: float) -> tuple[float, float]:
     return max(middle - reach, 0.0), min(middle + reach, 1.0)
 
 
-def _coin_flips(metric: Metric, tested: Target, share: float, variance: float) -> float:
-    """How many independent flips would give a share this variance.
+def _blended(trials: Trials, influence: Floats) -> float:
+    units, splits = trials.unit_variance(influence), trials.split_variance(influence)
+    return units if splits is None else units + _SPLITS_SHARE * (splits - units)
+
+
+def _interval(
+    metric: Metric, tested: Target, seen: float, variances: _Variances, centre: float
+) -> tuple[float, float]:
+    """Around `centre`, as precise as the value `seen`: Wilson's for a share, else log-normal."""
+    if not math.isfinite(seen + sum(variances) + centre):
+        return math.nan, math.nan
+    below, above = variances if metric.greater_is_better else variances[::-1]
+    limits = _loss_limits if metric.evidence is None else _share_limits
+    low, high = (limits(metric, tested, seen, v, centre)[at] for at, v in enumerate((below, above)))
+    return min(max(low, metric.bounds[0]), centre), max(min(high, metric.bounds[1]), centre)
+
+
+def _loss_limits(
+    metric: Metric, tested: Target, seen: float, variance: float, centre: float
+) -> tuple[float, float]:
+    best, units = _perfect(metric), len(np.unique(tested.units))
+    relative = variance / max((seen - best) ** 2, 1e-300) + 1 / units**2
+    stretch = math.exp(min(_quantile(units) * math.sqrt(relative), 50.0))
+    loss = -metric.sign * max(abs(centre - best), 1e-12)
+    ends = best + loss / stretch, best + loss * stretch
+    return min(ends), max(ends)
+
+
+def _share_limits(
+    metric: Metric, tested: Target, seen: float, variance: float, centre: float
+) -> tuple[float, float]:
+    """As for the number of independent coin flips that would give a share this variance.
 
     One more unit's worth is added above and below the line, so that a perfect score, which has no
     variance, is worth its number of units and no more.
@@ -98,7 +126,13 @@ def _coin_flips(metric: Metric, tested: Target, share: float, variance: float) -
         max(metric.evidence(np.roll(counts, -tested.positive).astype(float)), 1.0)
         for counts in (tested.counts, tested.unit_counts)
     )
-    return min(rows, (share * (1 - share) + 1 / units) / (variance + 1 / units**2))
+    least, span = metric.bounds[0], metric.bounds[1] - metric.bounds[0]
+    share = (seen - least) / span
+    flips = (share * (1 - share) + 1 / units) / (variance / span**2 + 1 / units**2)
+    # A share of rows is worth no more than its rows; a share of pairs can be.
+    flips = min(flips, rows**metric.degree)
+    low, high = wilson((centre - least) / span, flips, _quantile(len(np.unique(tested.units))))
+    return least + span * low, least + span * high
 
 
 def _perfect(metric: Metric) -> float:

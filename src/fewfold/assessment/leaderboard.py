@@ -72,7 +72,8 @@ def _curve(header: Header, resamples: Sequence[Resample], contender: int) -> lis
     sums = np.stack([resample.curves[contender] for resample in resamples], axis=1)
     rows = np.concatenate([resample.test for resample in resamples])
     tested = header.target.take(np.unique(rows))
+    held_out = len(rows) / len(resamples) / len(header.target)
     return [
-        {"size": size, "estimate": as_json(band(header.metric, tested, at_size, len(rows)))}
+        {"size": size, "estimate": as_json(band(header.metric, tested, at_size, held_out))}
         for size, at_size in zip(header.entries[contender].sizes, sums, strict=True)
     ]

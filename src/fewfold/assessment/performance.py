@@ -8,7 +8,7 @@ from scipy.special import expit, logit, ndtri
 
 from fewfold.arrays import Ints
 from fewfold.assessment.estimate import LEVEL, Estimate, as_json
-from fewfold.assessment.intervals import estimate
+from fewfold.assessment.intervals import RESAMPLING_FACTOR, estimate
 from fewfold.assessment.trials import Trials
 from fewfold.data.target import Target
 from fewfold.data.task import Label
@@ -22,12 +22,12 @@ _FOR_NUMBERS = ("rmse", "mae", "r2")
 
 
 def performance(
-    target: Target, classes: Sequence[Label], made: Made, method: str, factor: float
+    target: Target, classes: Sequence[Label], made: Made, method: str, fixed_model: bool = False
 ) -> dict[str, Any]:
     """Each measure's estimate by name; "recall" has one for each class."""
 
     def measured(metric: Metric) -> dict[str, Any] | None:
-        return as_json(estimate(Trials.of(metric, target, made), method, factor))
+        return as_json(estimate(Trials.of(metric, target, made), method, fixed_model=fixed_model))
 
     names = _FOR_NUMBERS if target.regression else _FOR_CLASSES
     measures: dict[str, Any] = {name: measured(METRICS[name]) for name in names}
@@ -35,6 +35,7 @@ def performance(
         measures |= {"sensitivity": measured(RECALL), "specificity": measured(SPECIFICITY)}
     if classes:
         measures["recall"] = {str(c): measured(recall_of(target, k)) for k, c in enumerate(classes)}
+    factor = 1.0 if fixed_model else RESAMPLING_FACTOR
     return measures | {"calibration_slope": as_json(calibration_slope(target, made, factor))}
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from fewfold.assessment.bootstrap import Bootstrap, blend
 from fewfold.assessment.estimate import Estimate, as_json
 from fewfold.assessment.features import feature_summary
-from fewfold.assessment.intervals import RESAMPLING_FACTOR, difference, estimate
+from fewfold.assessment.intervals import difference, estimate
 from fewfold.assessment.leaderboard import Json, leaderboard, trials_of
 from fewfold.assessment.performance import performance
 from fewfold.assessment.permutation import verdict
@@ -32,7 +32,6 @@ def summarise(ledger: Ledger) -> Json:
     headline = boot.blends.get(header.plan["assess"]) if boot else None
     headline = headline or scores["procedure"]
     made = [(r.test, r.picks["procedure"].predictions) for r in resamples]
-    panel = header.target, header.classes, made, method, RESAMPLING_FACTOR
     notices = [*header.notices, *_notices(ledger, boot, headline)]
     return {
         "format": FORMAT,
@@ -54,7 +53,7 @@ def summarise(ledger: Ledger) -> Json:
         "bootstrap": _bootstrap_json(ledger, boot) if boot else None,
         **_test(ledger),
         **_permutation(ledger),
-        "performance": performance(*panel) if made else None,
+        "performance": performance(header.target, header.classes, made, method) if made else None,
         "leaderboard": leaderboard(ledger, resamples, method),
         **feature_summary(ledger),
         "plan": dict(header.plan),
@@ -140,8 +139,8 @@ def _test(ledger: Ledger) -> Json:
     method = f"separate test table of {counted(len(record.target), 'row')}"
     trials = Trials.of(ledger.header.metric, record.target, made)
     return {
-        "test": as_json(estimate(trials, method, factor=1.0)),
-        "test_performance": performance(record.target, ledger.header.classes, made, method, 1.0),
+        "test": as_json(estimate(trials, method, fixed_model=True)),
+        "test_performance": performance(record.target, ledger.header.classes, made, method, True),
     }
 
 

@@ -11,8 +11,6 @@ from fewfold.arrays import Floats, Ints
 from fewfold.data.target import Target
 from fewfold.metrics import Metric, Predictions
 
-_NUDGE = 1e-4
-
 
 @dataclass(frozen=True)
 class Trials:
@@ -54,9 +52,7 @@ class Trials:
     @cached_property
     def influence(self) -> Floats:
         """How far each trial pulls the value: the metric's derivative along its tallies."""
-        total, nudge = self.tallies.sum(axis=0), _NUDGE * self.tallies
-        change = self.metric.value(total + nudge) - self.metric.value(total - nudge)
-        return change * (self.metric.degree / (2 * _NUDGE))
+        return self.metric.degree * self.metric.derivative(self.tallies.sum(axis=0), self.tallies)
 
     @property
     def by_split(self) -> Floats:
@@ -64,10 +60,24 @@ class Trials:
         starts = np.flatnonzero(np.diff(self.splits, prepend=-1))
         return np.add.reduceat(self.tallies, starts)
 
-    def variance(self, influence: Floats) -> float:
+    def unit_variance(self, influence: Floats) -> float:
         """The variance that the value would have for one fixed model, tested once on each unit.
 
         It counts units, never trials, so more repeats do not shrink it.
         """
         repeats = np.bincount(self.units)[self.units]
         return float(repeats @ influence**2) * self.n_units / max(self.n_units - 1, 1)
+
+    def split_variance(self, influence: Floats) -> float | None:
+        """Nadeau and Bengio's corrected variance; None with a single split."""
+        pulls = np.bincount(self.splits, influence) / self.metric.degree
+        held_out = len(self.units) / len(pulls) / len(np.unique(self.target.units))
+        return corrected_variance(pulls, held_out)
+
+
+def corrected_variance(pulls: Floats, held_out: float) -> float | None:
+    """From each split's pull on the pooled value, and the share of units that a split holds out."""
+    count = len(pulls)
+    if count < 2 or held_out >= 1:
+        return None
+    return float(pulls @ pulls) * count / (count - 1) * (1 + count * held_out / (1 - held_out))

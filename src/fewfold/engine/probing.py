@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fewfold.arrays import Floats, Ints
+from fewfold.data.checks.batch import batch_feature_notices
 from fewfold.data.encoded import Encoded
 from fewfold.data.encoding import encode_rows
 from fewfold.data.table import Table
@@ -115,7 +116,8 @@ class ProfileJob:
         data = encode_rows(task.table, task.target, rows)[1]
         directions = _directions(data)[data.starts[:-1]]
         directions[list(task.table.schema.levels)] = np.nan
-        return Profile(features, directions, _correlations(data, len(self.chosen)))
+        notices = batch_feature_notices(setting.task, self.chosen)
+        return Profile(features, directions, _correlations(data, len(self.chosen)), notices)
 
 
 def _narrowed(task: Task, features: Ints) -> Task:

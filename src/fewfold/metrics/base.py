@@ -14,6 +14,8 @@ from fewfold.arrays import Array, Floats, Ints
 from fewfold.data.target import Target
 from fewfold.storage import storable
 
+_NUDGE = 1e-4
+
 
 @storable("predictions")
 @dataclass(frozen=True)
@@ -73,6 +75,12 @@ class Metric:
     def value(self, sums: Floats) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):
             return self.total(sums)
+
+    def derivative(self, sums: Floats, parts: Floats) -> Floats:
+        """How fast the metric changes as each of `parts`, (..., tallies), is given more weight."""
+        return (self.value(sums + _NUDGE * parts) - self.value(sums - _NUDGE * parts)) / (
+            2 * _NUDGE
+        )
 
     def score(self, target: Target, predictions: Predictions) -> Floats:
         """The metric on these rows, for each candidate."""

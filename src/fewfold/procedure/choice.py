@@ -25,7 +25,8 @@ def choose(
 
     The best baseline, the best selecting contender at each of its sizes, and the best model on
     all features form one curve, on which the rule is applied. Letting every contender's small
-    subsets compete would reward the luckiest of many.
+    subsets compete would reward the luckiest of many. The empty subset gets no slack: on few rows
+    that would throw away real but weak signals, and make the choice a coin toss.
     """
     leaders: dict[str, int] = {}
     for at in among:
@@ -45,4 +46,5 @@ def choose(
         return None
     _, least, error = min(curve, key=lambda point: point[1])
     limit = (least + specification.slack * error) * _TIE
-    return next(choice for choice, loss, _ in curve if loss <= limit)
+    empty = [choice for choice, *_ in curve if specification.contenders[choice[0]].sizes == (0,)]
+    return next(c for c, loss, _ in curve if loss <= (least * _TIE if c in empty else limit))

@@ -2,11 +2,10 @@
 
 import textwrap
 from collections.abc import Iterator
-from typing import Any
 
 from fewfold.errors import counted
+from fewfold.report.wording import Json, number, ranged, settings
 
-Json = dict[str, Any]
 Line = tuple[str, str]
 
 _WIDTH, _INDENT = 100, 14
@@ -55,22 +54,22 @@ def _choice(result: Json) -> Iterator[Line]:
 def _estimates(result: Json) -> Iterator[Line]:
     headline, references, metric = result["estimate"], result["references"], result["metric"]
     if headline:
-        yield "Estimate", f"{metric} {_ranged(headline)}, by {headline['method']}"
+        yield "Estimate", f"{metric} {ranged(headline)}, by {headline['method']}"
         plain = "majority class" if result["classes"] else "mean"
         baseline = "kept features alone" if result["model"]["kept"] else plain
         pessimistic = ", out of bag" * (not result["plan"]["repeats"])
-        yield "  Baseline", f"{_ranged(references['baseline'])}: {baseline}{pessimistic}"
-        yield "  Unselected", f"{_ranged(references['all_features'])}: all features{pessimistic}"
+        yield "  Baseline", f"{ranged(references['baseline'])}: {baseline}{pessimistic}"
+        yield "  Unselected", f"{ranged(references['all_features'])}: all features{pessimistic}"
     else:
         yield "Estimate", "none was made" if result["plan"]["assess"] == "none" else "undefined"
     if headline and result["model"]["kept"] and result["gains"]["over_baseline"]:
-        yield "  Gain", f"{_ranged(result['gains']['over_baseline'])} over the kept features"
+        yield "  Gain", f"{ranged(result['gains']['over_baseline'])} over the kept features"
     if boot := result["bootstrap"]:
         parts = {"out_of_bag": "out of bag (pessimistic)", "632": ".632", "632plus": ".632+"}
-        shown = [f"{label} {_number(boot[k]['value'])}" for k, label in parts.items() if boot[k]]
-        yield "Bootstrap", f"training (optimistic) {_number(boot['training'])}, {', '.join(shown)}"
+        shown = [f"{label} {number(boot[k]['value'])}" for k, label in parts.items() if boot[k]]
+        yield "Bootstrap", f"training (optimistic) {number(boot['training'])}, {', '.join(shown)}"
     if result.get("test"):
-        yield "Test", f"{metric} {_ranged(result['test'])}, on the {result['test']['method']}"
+        yield "Test", f"{metric} {ranged(result['test'])}, on the {result['test']['method']}"
     if result["p_value"] is not None:
         runs = counted(result["permutations"]["run"], "permutation")
         yield "Permutation", f"p = {result['p_value']:.2g}, from {runs} of the whole search"
@@ -79,7 +78,7 @@ def _estimates(result: Json) -> Iterator[Line]:
 def _cautions(result: Json) -> Iterator[Line]:
     naive = (result["optimistic"] or {}).get("select_then_validate")
     if naive is not None and result["optimistic"]["gap"] > 0:
-        claim = f"selecting on all rows, then cross-validating, would claim {_number(naive)}"
+        claim = f"selecting on all rows, then cross-validating, would claim {number(naive)}"
         yield "Optimistic", claim
     if stability := result["stability"]:
         value = stability["value"]
@@ -94,19 +93,5 @@ def _first(names: list[str], most: int) -> str:
     return ", ".join(names[:most]) + rest
 
 
-def _settings(settings: Json) -> str:
-    shown = (f"{k} {v:.3g}" if isinstance(v, float) else f"{k} {v}" for k, v in settings.items())
-    return f" ({', '.join(shown).replace('_', ' ')})" if settings else ""
-
-
-def _ranged(estimate: Json | None) -> str:
-    if estimate is None:
-        return "undefined"
-    value, low, high = (_number(estimate[key]) for key in ("value", "low", "high"))
-    return f"{value} ({estimate['level']:.0%} interval {low} to {high})"
-
-
-def _number(value: float) -> str:
-    if abs(value) >= 100:
-        return f"{value:,.0f}"
-    return f"{value:.3f}" if 0.01 <= abs(value) < 1 or value in (0, 1) else f"{value:#.3g}"
+def _settings(params: Json) -> str:
+    return f" ({settings(params)})" if params else ""
