@@ -76,8 +76,12 @@ class Trials:
 
 
 def corrected_variance(pulls: Floats, held_out: float) -> float | None:
-    """From each split's pull on the pooled value, and the share of units that a split holds out."""
+    """From each split's pull on the pooled value, and the share of units that a split holds out.
+
+    Splits beyond three passes over the rows earn no credit, as they bring no new rows.
+    """
     count = len(pulls)
     if count < 2 or held_out >= 1:
         return None
-    return float(pulls @ pulls) * count / (count - 1) * (1 + count * held_out / (1 - held_out))
+    between_splits = float(pulls @ pulls) * count**2 / (count - 1)
+    return between_splits * (max(1 / count, held_out / 3) + held_out / (1 - held_out))
