@@ -108,7 +108,8 @@ def fit_encoder(table: Table, rows: Ints, damp_rare: bool = False) -> Encoder:
     discrete, numeric = _numeric_columns(table.values, rows, damp_rare)
     if not table.schema.levels:
         return Encoder(np.arange(table.n_features + 1), discrete, *numeric)
-    categorical, indicators = np.array(list(table.schema.levels)), {}
+    categorical = np.array(list(table.schema.levels))
+    indicators: dict[int, Floats] = {}
     for run in blocks(len(categorical), len(rows)):
         codes = table.dense(rows, categorical[run]).T
         indicators.update(zip(categorical[run], map(_indicator_columns, codes), strict=True))

@@ -78,7 +78,7 @@ def _fitting(contender: Contender, shape: _Shape) -> int:
     if name in ("forest", "bagging", "stacking"):
         return common + _FOREST_CELLS_A_ROW * rows * shape.outputs
     if name == "svm":
-        return common + (0 if _is_tall(rows, columns) else rows**2)
+        return common + _svm(rows, columns)
     return common + 2 * rows * columns
 
 
@@ -87,5 +87,10 @@ def _screened_reference(task: Task, shape: _Shape, columns: int) -> int:
     per_column = (20 + 3 * shape.pairs) * columns
     if task.table.sparse:
         return per_column + 5 * task.table.nbytes // 8
-    tall = _is_tall(shape.rows, columns)
-    return per_column + (shape.rows * columns if tall else 3 * shape.rows**2)
+    held = shape.rows * columns if _is_tall(shape.rows, columns) else 0
+    return per_column + held + _svm(shape.rows, columns)
+
+
+def _svm(rows: int, columns: int) -> int:
+    """A Hessian for each cost and three to work on, or a Gram matrix and two."""
+    return hessian_cells(5, columns + 1) * 8 // 5 if _is_tall(rows, columns) else 3 * rows**2

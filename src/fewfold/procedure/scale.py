@@ -25,9 +25,9 @@ _LONG = (_Resampling(5, 1, 5, 6), _Resampling(10, 1, 5, 10), _Resampling(10, 3, 
 _WIDE = (_Resampling(5, 1, 3, 6), _Resampling(10, 1, 5, 10), _Resampling(10, 3, 5, 20))
 _TALL = (_Resampling(5, 1, 3, 6), _Resampling(5, 1, 3, 8), _Resampling(10, 1, 5, 10))
 _SEARCH_ROWS = (20_000, 40_000, 100_000)
-_SCREEN_CELLS = (2_000_000, 4_000_000, 10_000_000)
+_SCREEN_CELLS = (500_000, 1_000_000, 2_500_000)
 _WIDEST_SCREEN = (1_000, 2_000, 5_000)
-_NARROWEST_SCREEN = 200
+_NARROWEST_SCREEN = (200, 300, 500)
 
 _ORDINARY_ROWS, _LONG_ROWS = 1_200, 10_000
 _SCREENED_CELLS, _WIDE_CELLS = 10_000_000, 20_000_000
@@ -45,7 +45,7 @@ _SELECTOR_ROWS = {
     "forward": (5_000, 5_000, 10_000),
     "floating": (5_000, 5_000, 10_000),
     "backward": (5_000, 5_000, 10_000),
-    "boruta": (5_000, 5_000, 10_000),
+    **dict.fromkeys(("forest", "bagging", "adaboost", "boruta"), (3_000, 3_000, 10_000)),
     "stability": (5_000, 10_000, 20_000),
 }
 # Learners whose time grows with the square of the rows, and the most rows that each is given.
@@ -116,12 +116,11 @@ def _resampling(task: Task) -> tuple[_Resampling, ...]:
 
 def _width(task: Task, level: int) -> int | None:
     table, columns = task.table, most_columns(task.table.schema)
-    if table.n_rows * columns <= _SCREENED_CELLS:
-        return None
-    if columns <= _SCREENED_COLUMNS and not table.sparse:
+    large, wide = table.n_rows * columns > _SCREENED_CELLS, columns > _SCREENED_COLUMNS
+    if not ((large and (wide or table.sparse)) or (wide and table.n_rows > _ORDINARY_ROWS)):
         return None
     affordable = _SCREEN_CELLS[level] // table.n_rows // 100 * 100
-    width = min(max(affordable, _NARROWEST_SCREEN), _WIDEST_SCREEN[level])
+    width = min(max(affordable, _NARROWEST_SCREEN[level]), _WIDEST_SCREEN[level])
     return width if width < table.n_features else None
 
 

@@ -11,7 +11,7 @@ from fewfold.data.table import blocks
 from fewfold.learners.svm.design import Design, Fixed
 
 _MOST_BYTES = 2**29
-_MOST_COLUMNS = 1_000
+_MOST_COLUMNS = 3_000
 _INTERCEPT_RIDGE = 1e-10
 _RESIDUAL = 0.03
 

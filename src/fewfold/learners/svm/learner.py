@@ -97,7 +97,8 @@ def _link(problems: Problems) -> Link:
 def _project(coef: Floats, X: Matrix, held_out: Matrix) -> Floats:
     """coef @ X @ held_out.T"""
     flat = coef.reshape(-1, coef.shape[-1])
-    projected: Floats = (
-        X.project(flat, held_out) if isinstance(X, Blockwise) else flat @ X @ held_out.T
-    )
+    if isinstance(X, Blockwise) and isinstance(held_out, Blockwise):
+        projected = X.project(flat, held_out)
+    else:
+        projected = flat @ X @ held_out.T
     return projected.reshape(*coef.shape[:-1], len(held_out))

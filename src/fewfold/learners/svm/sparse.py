@@ -47,12 +47,12 @@ class _Descent:
 
     def settle(self, cost: float) -> bool:
         """Whether the optimality conditions came to hold, within the tolerance."""
-        posed = (self._low, self._high, self._squares, 1 / (2 * cost * self._weights), self._anchor)
+        posed = (self._low, self._high, self._squares, 1 / (2 * cost * self._weights))
         everyone = True
         for count in range(_MOST_PASSES):
             rows = np.arange(len(self._dual)) if everyone else np.flatnonzero(self._dual)
             order = self._random.permutation(rows)
-            worst = descend(*self._matrix, order, *posed, self._dual, self.coef)
+            worst = descend(*self._matrix, order, *posed, self._anchor, self._dual, self.coef)
             # The intercept is free only where the duals sum to zero: a multiplier step sees to it.
             drift = self._anchor * self._dual.sum()
             self.coef[0] += drift
