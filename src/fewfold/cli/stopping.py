@@ -42,7 +42,8 @@ def stoppable(command: Callable[..., None], advice: Callable[[Any], str]) -> Cal
 def _leaving_in_time(message: str) -> Iterator[None]:
     """Compiled code can hold up a KeyboardInterrupt for minutes, so a thread hears Ctrl-C too.
 
-    Leaving abruptly is safe: every write is atomic, and workers end with their parent.
+    It gives the command a moment to tidy up, and then ends the process without Python's slow
+    shutdown. That is safe: every write is atomic, and workers end with their parent.
     """
     if threading.current_thread() is not threading.main_thread():
         yield
@@ -50,20 +51,24 @@ def _leaving_in_time(message: str) -> Iterator[None]:
     ear, mouth = socket.socketpair()
     mouth.setblocking(False)
     left = threading.Event()
-    threading.Thread(target=_watch, args=(ear, left, message), daemon=True).start()
+    watcher = threading.Thread(target=_watch, args=(ear, left, message), daemon=True)
+    watcher.start()
     previous = signal.set_wakeup_fd(mouth.fileno())
     try:
         yield
     finally:
         signal.set_wakeup_fd(previous)
         left.set()
+        mouth.shutdown(socket.SHUT_WR)  # Unlike closing, this holds even after a fork.
         mouth.close()
+        watcher.join()
 
 
 def _watch(ear: socket.socket, left: threading.Event, message: str) -> None:
     with ear:
         while signals := ear.recv(64):
-            if signal.SIGINT in signals and not left.wait(_SECONDS_OF_GRACE):
+            if signal.SIGINT in signals:
+                left.wait(_SECONDS_OF_GRACE)
                 with suppress(OSError):
                     os.write(2, f"{_SHOW_CURSOR if os.isatty(2) else ''}{message}\n".encode())
                 os._exit(INTERRUPTED)
