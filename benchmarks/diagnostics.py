@@ -19,7 +19,7 @@ def costs():
     print_header("colon_alon", "other jobs, s", "diagnostics, s", "added", "report, s", "page, kB")
     studied(*planted())  # Loads the compiled kernels.
     for effort in ("quick", "standard"):
-        study = fewfold.study(X.assign(y=y), "y", effort=effort, jobs=1, quiet=True)
+        study = fewfold.study(X.join(y), y.name, effort=effort, jobs=1, quiet=True)
         seconds = [0.0, 0.0]
         for key, shard in study._ledger.shards.items():
             seconds[key.startswith(DIAGNOSTIC_JOBS)] += shard.seconds

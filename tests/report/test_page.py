@@ -68,7 +68,8 @@ def test_every_figure_is_in_the_folder_and_in_python(folder):
 
 
 def test_the_printed_command_gives_the_same_bytes(folder, cli, tmp_path):
-    command = html.unescape(re.search("<pre><code>(.*)</code>", page_of(folder))[1])
+    marked_up = re.search("<pre><code>(.*)</code>", page_of(folder))[1]
+    command = html.unescape(re.sub("<[^>]*>", "", marked_up))
     assert cli(*shlex.split(command)[1:], "--jobs", 1, "--out", tmp_path).returncode == 0
     assert page_of(tmp_path) == page_of(folder)
 
@@ -150,7 +151,7 @@ def _browse(address, profile):
 
 def _rare_classes():
     X, y = planted(rows=120, classes=19, useful=19, shift=3.0)
-    return as_frame(X, np.r_[["one", "two", "two"], y[3:].astype(str)])
+    return as_frame(X, np.r_[["one", "two", "two"], [f"class {code}" for code in y[3:]]])
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fewfold.arrays import Floats
+from fewfold.arrays import Array, Floats, Ints
 from fewfold.diagnostics.held_out import Json, assessed, number, once_each, pooled
 from fewfold.diagnostics.records import Survey
 from fewfold.ledger.records import Ledger, Resample
@@ -81,7 +81,7 @@ def missed_rows(ledger: Ledger) -> Json:
     return {"count": len(often), "rows": listed}
 
 
-def mean_predictions(ledger: Ledger) -> tuple[Floats, Floats, Floats]:
+def mean_predictions(ledger: Ledger) -> tuple[Ints, Array, Array]:
     """For regression: the rows that were held out, their values and their mean predictions."""
     rows, made = pooled(assessed(ledger))
     seen, places = np.unique(rows, return_inverse=True)

@@ -28,8 +28,7 @@ class Probes:
     def extent(self) -> Json | None:
         if not self._probes:
             return None
-        rows = round(float(np.mean([probe.trained_on for probe in self._probes])))
-        return {"splits": len(self._probes), "training_rows": rows}
+        return {"splits": len(self._probes), "training_rows": self._training_rows()}
 
     def contrast(self, before: str, after: str) -> Json | None:
         """Two models' errors, and the paired gain from one to the other."""
@@ -82,6 +81,9 @@ class Probes:
         trials = Trials.of(self._metric, self._target, made)
         return trials if np.isfinite(trials.value) else None
 
+    def _training_rows(self) -> int:
+        return round(float(np.mean([probe.trained_on for probe in self._probes])))
+
     def _features(self, name: str) -> int:
         return round(float(np.median([probe.features[name] for probe in self._probes])))
 
@@ -94,6 +96,7 @@ class Probes:
         return {
             "learner": stairs[0].learner,
             "features": self._features(name),
+            "training_rows": self._training_rows(),
             "steps": list(stairs[0].steps),
             "training": [number(value) for value in train],
             "held_out": [number(value) for value in test],

@@ -9,6 +9,8 @@ _MOST_ADVICE = 5
 _SOLVED = 0.05  # Of the error of guessing: so little is left that nothing needs a remedy.
 _WORTH_SAYING = 0.15  # Of the error, for a remedy's gain.
 _WIDE_GAP, _NARROW_GAP = 0.5, 0.25  # Of the held-out error, for its excess over the training one.
+_FAIR_TRIAL_ROWS = 1_400  # Probes that lose on a small sample might win on all rows.
+_FEW_ROWS = 5
 _POOR_STABILITY = 0.4
 _SUSPECT_PROBABILITY = 0.2
 _ASIDES = {"unstable-selection", "suspect-rows", "irrelevant-features"}
@@ -66,7 +68,13 @@ def _clear(contrast: Json | None) -> bool:
 
 def _flexible(result: Json) -> Json | None:
     contrast: Json | None = (result["diagnostics"]["remedies"] or {}).get("flexible_model")
-    return contrast if _clear(contrast) else None
+    return contrast if _clear(contrast) and not _rests_on_few(result) else None
+
+
+def _rests_on_few(result: Json) -> bool:
+    """A class of a few rows can swing a balanced error by luck alone."""
+    balanced = result["diagnostics"]["error"] == "balanced_error"
+    return bool(balanced and min(result["classes"].values()) < _FEW_ROWS)
 
 
 def _no_signal(result: Json) -> str | None:
@@ -122,7 +130,8 @@ def _other_learner(result: Json) -> str | None:
 def _variance(result: Json) -> str | None:
     fit = result["diagnostics"]["fit"]
     wide = _gap(result) >= (_WIDE_GAP if result["classes"] else _NARROW_GAP)
-    if not wide or fit["held_out"] - fit["training"] < 2 * _SOLVED * fit["guessing"]:
+    least = max(2 * _SOLVED * fit["guessing"], bool(result["classes"]) * _FEW_ROWS / result["rows"])
+    if not wide or fit["held_out"] - fit["training"] < least:
         return None
     fewer = "" if _selection_costs(result) else "fewer features, "
     return (
@@ -202,6 +211,9 @@ def _better_features(result: Json) -> str | None:
     tried = remedies and remedies["bagging"] and remedies["flexible_model"]
     narrow = _gap(result) < (_NARROW_GAP if result["classes"] else _NARROW_GAP / 2)
     if not tried or not narrow or _solved(result) or _flexible(result) or _ceiling(result):
+        return None
+    fair = remedies["probes"]["training_rows"] >= min(result["rows"] / 2, _FAIR_TRIAL_ROWS)
+    if not fair or _more_rows(result):
         return None
     return (
         f"The features look like the limit: the {_error(result)} is {number(fit['training'])} on "

@@ -23,6 +23,7 @@ PAPERS = {
     "Software.",
     "Meinshausen and Bühlmann 2010": "Stability selection. Journal of the Royal Statistical "
     "Society, Series B.",
+    "Nadeau and Bengio 2003": "Inference for the generalization error. Machine Learning.",
     "Nogueira, Sechidis and Brown 2018": "On the stability of feature selection algorithms. "
     "Journal of Machine Learning Research.",
     "Peng, Long and Ding 2005": "Feature selection based on mutual information: criteria of "

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-from fewfold.assessment.intervals import RESAMPLING_FACTOR
 from fewfold.errors import counted
 from fewfold.ledger.records import Header
 from fewfold.report.citations import LEARNER_NAMES, PAPERS, SELECTOR_NAMES, uncited
@@ -90,8 +89,9 @@ def _assessment(result: Json, header: Header) -> Iterator[str]:
             f"performance was estimated by repeating this whole procedure {_splits(header)}."
         )
         yield (
-            "Intervals use the variance of a test set of the same independent units, multiplied "
-            f"by {RESAMPLING_FACTOR:g} to allow for resampling."
+            "Intervals blend the corrected resampled variance (Nadeau and Bengio 2003) with the "
+            "variance between independent units, widened by factors calibrated by simulation, in "
+            "Wilson's form for shares and on the log scale for losses."
         )
     if (groups := len(set(target.units.tolist()))) < len(target):
         yield f"The samples of each of {groups:,} groups were kept together in every split."

@@ -20,13 +20,13 @@ _METRICS = {
 _MODELS = {"bagging": "bagged trees", "boosting": "boosted trees", "knn-selected": "k-NN"}
 
 
-def number(value: float | None) -> str:
-    """About three significant digits."""
+def number(value: float | None, beside: float = 0.0) -> str:
+    """About three significant digits, or zero for a speck `beside` a larger number."""
     if value is None:
         return "undefined"
     if abs(value) >= 99.95:
         return f"{value:,.0f}" if abs(value) < 1e12 else f"{value:.3g}"
-    if abs(value) < 1e-12:
+    if abs(value) < max(1e-12, min(beside / 100, 0.001)):
         value = 0.0
     return f"{value:.3f}" if 0.001 <= abs(value) < 1 or value in (0, 1) else f"{value:#.3g}"
 
@@ -34,11 +34,15 @@ def number(value: float | None) -> str:
 def ranged(estimate: Json | None) -> str:
     if estimate is None:
         return "undefined"
-    return f"{number(estimate['value'])} ({estimate['level']:.0%} interval {span(estimate)})"
+    value = number(estimate["value"], estimate["high"] - estimate["low"])
+    return f"{value} ({estimate['level']:.0%} interval {span(estimate)})"
 
 
 def span(estimate: Json | None) -> str:
-    return f"{number(estimate['low'])} to {number(estimate['high'])}" if estimate else ""
+    if estimate is None:
+        return ""
+    low, high = estimate["low"], estimate["high"]
+    return f"{number(low, high - low)} to {number(high, high - low)}"
 
 
 def percent(share: float | None) -> str:

@@ -36,12 +36,12 @@ def diagnosis_plots(result: Json) -> Iterator[Plot]:
         yield Plot("learning-curve", "Learning curve", caption, paint)
     if stairs := found["flexibility"]:
         caption = (
-            f"With {stairs['learner']} on {counted(stairs['features'], 'feature')}, from its "
+            f"With {stairs['learner']} on {_extent(stairs)}, from its "
             "simplest setting to its freest. Both lines high is bias; a wide gap is variance."
         )
         yield Plot("flexibility", "Flexibility", caption, partial(_flexibility, stairs, error))
     if stairs := (found["remedies"] or {}).get("boosting"):
-        caption = f"AdaBoost on {counted(stairs['features'], 'feature')}, round by round."
+        caption = f"AdaBoost on {_extent(stairs)}, round by round."
         yield Plot("boosting", "Boosting", caption, partial(_boosting, stairs, error))
     if (shape := found["dimensionality"]) and shape["distances"]:
         caption = (
@@ -49,6 +49,10 @@ def diagnosis_plots(result: Json) -> Iterator[Plot]:
             "less a nearest neighbour differs from any other row."
         )
         yield Plot("distances", "Distances between rows", caption, partial(_distances, shape))
+
+
+def _extent(stairs: Json) -> str:
+    return f"{counted(stairs['features'], 'feature')} and {stairs['training_rows']:,} rows"
 
 
 def _pair(axes: Axes, x: Sequence[float], training: Sequence[float], held_out: object) -> Axes:
@@ -80,7 +84,13 @@ def _flexibility(stairs: Json, error: str) -> Axes:
     upright = room * len(labels) > WIDTH - 1.0
     axes = new_axes(title, error, bottom=0.34 + room if upright else 0.48)
     axes.set_xticks(range(len(labels)), labels, size=FONT - 1, rotation=90 * upright)
-    return _errors(axes, range(len(labels)), stairs)
+    # With two settings, the line breaks where the second starts over.
+    cuts = [at for at in range(1, len(parts)) if parts[at][:-1] != parts[at - 1][:-1]]
+    x, training, held_out = (
+        np.insert(np.array(values, float), cuts, np.nan).tolist()
+        for values in (range(len(labels)), stairs["training"], stairs["held_out"])
+    )
+    return _errors(axes, x, {"training": training, "held_out": held_out})
 
 
 def _boosting(stairs: Json, error: str) -> Axes:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -111,7 +112,7 @@ def _lasso(path: Path, features: Array) -> Axes:
     bottom, top = axes.get_ylim()
     finish = (traces[: len(names), -1] - bottom) / (top - bottom)
     for name, end, place, colour in zip(names, finish, _apart(finish), COLOURS, strict=False):
-        beside = {"transform": axes.transAxes, "clip_on": False}
+        beside: dict[str, Any] = {"transform": axes.transAxes, "clip_on": False}
         axes.plot(
             [1, 1.05], [end, place], color=colour, lw=1.0, scalex=False, scaley=False, **beside
         )

@@ -138,8 +138,9 @@ def _grid(labels: list[str], largest: float) -> tuple[Axes, float]:
     width = max(left + side + 0.1, WIDTH)
     size, right = (width, side + bottom + 0.1), width - left - side
     axes = new_axes("predicted", "true", size=size, left=left, right=right, top=0.1, bottom=bottom)
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-    axes.set_xticks(range(len(labels)), labels, size=font, **slant)
+    axes.set_xticks(range(len(labels)), labels, size=font)
+    for label in axes.get_xticklabels() if slanted else ():
+        label.set(rotation=45, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(labels)), labels, size=font)
     axes.tick_params(length=0)
     axes.grid(False)

@@ -34,14 +34,15 @@ def curve_plots(result: Json) -> Iterator[Plot]:
         if row["role"] == "selection" and any(point["estimate"] for point in row["curve"]):
             by_selector.setdefault(row["selector"], []).append(row)
     leaders = [point["estimate"] for rows in by_selector.values() for point in rows[0]["curve"]]
-    references = ends([result["references"][name] for name in ("baseline", "all_features")])[0]
-    shown = np.concatenate([ends(leaders).ravel(), references])
+    if not leaders:
+        return
+    limits, references = _scale(result, leaders)
     for selector, rows in by_selector.items():
         size = rows[0]["size"]
         choice = f" On all rows it chose {size:,} (the ring)." if size else ""
         caption = f"The band is the 95% interval with {rows[0]['learner']}.{choice}"
         caption += " Pale lines are further learners." * (len(rows) > _MOST_COLOURED)
-        paint = partial(_curves, result, rows, (np.nanmin(shown), np.nanmax(shown)))
+        paint = partial(_curves, result, rows, limits, references)
         yield Plot(f"curve-{selector}", selector, caption, paint)
 
 
@@ -55,7 +56,22 @@ def leaderboard_plots(result: Json) -> Iterator[Plot]:
         yield Plot("leaderboard", "Contenders", caption, partial(_leaderboard, result, rows))
 
 
-def _curves(result: Json, rows: list[Json], limits: tuple[float, float]) -> Axes:
+def _scale(result: Json, points: list[Json]) -> tuple[tuple[float, float], dict[str, float]]:
+    """The range of scores, and the references to draw. A far one would flatten the curves."""
+    shown = ends(points)
+    low, high = float(np.nanmin(shown)), float(np.nanmax(shown))
+    near = {
+        name: reference["value"]
+        for name in ("all_features", "baseline")
+        if (reference := result["references"][name])
+        and 2 * low - high <= reference["value"] <= 2 * high - low
+    }
+    return (min([low, *near.values()]), max([high, *near.values()])), near
+
+
+def _curves(
+    result: Json, rows: list[Json], limits: tuple[float, float], references: dict[str, float]
+) -> Axes:
     coloured = rows[:_MOST_COLOURED]
     top = 0.3 if len(coloured) == 1 else 0.46
     axes = new_axes("features", metric_name(result["metric"]), top=top)
@@ -74,8 +90,8 @@ def _curves(result: Json, rows: list[Json], limits: tuple[float, float]) -> Axes
             axes.plot(row["size"], height, "o", ms=11, mfc="none", mec=INK, mew=1.2, zorder=4)
     baseline = "kept alone" if result["model"]["kept"] else "no feature"
     for name, label, dash in (("all_features", "all features", "--"), ("baseline", baseline, ":")):
-        if reference := result["references"][name]:
-            axes.axhline(reference["value"], color=GREY, ls=dash, lw=1.1, label=label)
+        if name in references:
+            axes.axhline(references[name], color=GREY, ls=dash, lw=1.1, label=label)
     margin = (limits[1] - limits[0]) * 0.05 or 0.05
     axes.set_ylim(limits[0] - margin, limits[1] + margin)
     log_x(axes, sizes)
