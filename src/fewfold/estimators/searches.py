@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,7 +14,8 @@ from sklearn.utils.validation import validate_data
 from fewfold.arrays import Array, Ints
 from fewfold.data.encoded import Encoded
 from fewfold.data.target import Target
-from fewfold.errors import InputError, counted, unknown
+from fewfold.errors import InputError, counted
+from fewfold.estimators.columns import positions_in
 from fewfold.estimators.inputs import as_splits, as_target, by_name, check_count, looks_continuous
 from fewfold.estimators.selector import PathSelector
 from fewfold.incidents import collecting, record
@@ -124,7 +125,8 @@ class _Search(MetaEstimatorMixin, PathSelector):
         return path, path[step].features
 
     def _route(self, regression: bool) -> Route:
-        total, keep = self.n_features_in_, self._kept()
+        total = self.n_features_in_
+        keep = np.flatnonzero(np.isin(by_name(self), positions_in(self, "keep")))
         check_count("n_features", self.n_features, total, optional=True)
         if self.n_features is not None and self.n_features < len(keep):
             raise InputError(
@@ -138,24 +140,6 @@ class _Search(MetaEstimatorMixin, PathSelector):
         counts_rows = not regression and self.scoring in (None, "accuracy", "balanced_accuracy")
         resolution = 0.0 if counts_rows else 1e-12
         return Route(self._forward, pool, keep, end, bool(self.floating), resolution=resolution)
-
-    def _kept(self) -> Ints:
-        """The kept features' places in `by_name` order."""
-        names, columns = list(getattr(self, "feature_names_in_", ())), []
-        wanted = [self.keep] if isinstance(self.keep, str | Integral) else self.keep
-        for feature in () if wanted is None else wanted:
-            if isinstance(feature, str) and names:
-                if feature not in names:
-                    raise unknown("feature", feature, names)
-                columns.append(names.index(feature))
-            elif _is_position(feature, self.n_features_in_):
-                columns.append(int(feature))
-            else:
-                raise InputError(
-                    f"keep takes a data frame's column names, or positions from 0 to "
-                    f"{self.n_features_in_ - 1}; got {feature!r}."
-                )
-        return np.flatnonzero(np.isin(by_name(self), columns))
 
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator).input_tags
@@ -201,11 +185,6 @@ class BackwardSearch(_Search):
     """
 
     _forward = False
-
-
-def _is_position(feature: Any, total: int) -> bool:
-    whole = isinstance(feature, Integral) and not isinstance(feature, bool)
-    return whole and 0 <= feature < total
 
 
 def _check_folds(

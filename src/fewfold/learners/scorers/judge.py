@@ -8,7 +8,7 @@ import numpy as np
 
 from fewfold.arrays import Floats, Ints
 from fewfold.data.target import Target
-from fewfold.kernels.confusion import count_calls
+from fewfold.kernels.tallies import count_calls, sum_squares
 from fewfold.learners.linear import softmax
 from fewfold.learners.scorers.base import Scores
 from fewfold.metrics import Metric, Predictions
@@ -73,11 +73,8 @@ class Judge:
         return Scores(values, losses if self.pooled else np.zeros(len(values)))
 
     def _tally_numbers(self, fold: int, values: Floats, sums: Floats) -> None:
-        errors = values - self.truths[fold].y
-        sums[:, -1] = np.vecdot(errors, errors)
-        if self._squared:
-            sums[:, :-1], sums[:, 0] = self._perfect[fold], sums[:, -1]
-        else:
+        sum_squares(np.ascontiguousarray(values), self.truths[fold].y, self._perfect[fold], sums)
+        if not self._squared:
             sums[:, :-1] = self._summed(fold, Predictions(values))
 
     def _tally_classes(self, fold: int, outputs: Floats, form: Form, sums: Floats) -> None:

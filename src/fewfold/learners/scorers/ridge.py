@@ -13,6 +13,7 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 
 from fewfold.arrays import Floats, Ints
 from fewfold.data.encoded import Encoded
+from fewfold.kernels.ridge_moves import sweep_out, with_each, without_each
 from fewfold.learners.ridge import responses
 from fewfold.learners.scorers.fast import FoldModel, Moves, centred
 
@@ -58,7 +59,7 @@ class RidgeFold(FoldModel):
         # Any penalty gives a constant column the weight 0, as the least-norm solution does.
         penalty = np.where(squares > 0, alpha, 1.0)
         self._equations = _Equations(columns, test, mean, pull, penalty, squares + penalty, cutoff)
-        self._shape = test.shape[1], len(mean)
+        self._shape, self._narrow = (test.shape[1], len(mean)), len(columns) == train.n_features
         self._residuals: _Residuals | None = None
         self._inverse: _Inverse | None = None
 
@@ -73,7 +74,7 @@ class RidgeFold(FoldModel):
             move = self._grown().with_each if moves.adding else self._shrunk().without_each
         except np.linalg.LinAlgError:
             return np.full((len(widths), *self._shape), np.nan)
-        if widths.max() == 1:
+        if self._narrow:
             return move(moves.first, 1)
         out = np.empty((len(widths), *self._shape))
         for width in np.unique(widths):
@@ -81,9 +82,10 @@ class RidgeFold(FoldModel):
         return out
 
     def _grown(self) -> "_Residuals":
-        if self._residuals is None or not self._residuals.held <= set(self._base.tolist()):
+        wanted = set(self._base.tolist())
+        if self._residuals is None or not self._residuals.held <= wanted:
             self._residuals = _Residuals(self._equations)
-        for column in sorted(set(self._base.tolist()) - self._residuals.held):
+        for column in sorted(wanted - self._residuals.held):
             self._residuals.take_in(column)
         return self._residuals
 
@@ -106,8 +108,8 @@ class _Residuals:
 
     def with_each(self, first: Ints, width: int) -> Floats:
         if width == 1:
-            gain = self._pull[first] / self._trusted_pivots(first)[:, None]
-            out: Floats = self._lever[first, :, None] * gain[:, None] + self._fitted
+            out, pivots = np.empty((len(first), *self._fitted.shape)), self._trusted_pivots(first)
+            with_each(self._fitted, self._lever, self._pull, first, pivots, out)
             return out
         block, equations = first[:, None] + np.arange(width), self._equations
         columns, explained = equations.train[block], self._factor[: len(self.held)].T[block]
@@ -167,21 +169,20 @@ class _Inverse:
         if inflation > _MOST_TO_TRUST or inverse.trace() * diagonal.sum() * equations.cutoff**2 > 1:
             raise np.linalg.LinAlgError("the base's columns are nearly collinear")
         self._base, self._held, self._steady = base, set(base.tolist()), inflation < _MOST_TO_UPDATE
-        self._table = np.hstack([inverse, inverse @ equations.pull[base], inverse @ test])
-        edges = [len(base), len(base) + len(equations.mean)]
-        self._inverse, self._weights, self._lever = np.split(self._table, edges, axis=1)
-        self._pivot = self._inverse.diagonal()
-        self.fitted: Floats = equations.mean + test.T @ self._weights
+        weights = inverse @ equations.pull[base]
+        self._table = np.ascontiguousarray(np.hstack([inverse, weights, inverse @ test]))
+        self.fitted: Floats = equations.mean + test.T @ weights
 
     def without_each(self, first: Ints, width: int) -> Floats:
         at = self._base.searchsorted(first)
         if width == 1:
-            gain = self._weights[at] / self._pivot[at, None]
-            change: Floats = self._lever[at, :, None] * gain[:, None]
-        else:
-            block = at[:, None] + np.arange(width)
-            pivot = self._inverse[block[:, :, None], block[:, None]]
-            change = self._lever[block].mT @ np.linalg.solve(pivot, self._weights[block])
+            out = np.empty((len(at), *self.fitted.shape))
+            without_each(self.fitted, self._table, at, out)
+            return out
+        block, size = at[:, None] + np.arange(width), len(self._base)
+        weights, lever = np.split(self._table[block, size:], [self.fitted.shape[1]], axis=-1)
+        pivot = self._table[block[:, :, None], block[:, None]]
+        change: Floats = lever.mT @ np.linalg.solve(pivot, weights)
         return self.fitted - change
 
     def shrink_to(self, columns: Ints) -> bool:
@@ -190,9 +191,6 @@ class _Inverse:
         if not (self._steady and wanted <= self._held and 3 * len(wanted) > len(self._base)):
             return wanted == self._held
         for column in sorted(self._held - wanted):
-            at = self._base.searchsorted(column)
-            row, gain = self._table[at] / self._pivot[at], self._weights[at] / self._pivot[at]
-            self.fitted = self.fitted - self._lever[at, :, None] * gain
-            dger(-1.0, row, self._inverse[:, at].copy(), a=self._table.T, overwrite_a=True)
+            sweep_out(self.fitted, self._table, int(self._base.searchsorted(column)))
         self._held = wanted
         return True

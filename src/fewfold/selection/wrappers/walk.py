@@ -172,7 +172,7 @@ class _Walker:
         size = self.visits[-1].size + (-1 if self._scorer.held[feature] else 1)
         self._scorer.commit(feature)
         visit = self._visit(int(feature), size, score)
-        gained = np.nan_to_num(self._best.score - self.visits[0].score)
+        gained = np.fmax(self._best.score - self.visits[0].score, 0.0)
         if _beats(score - _REAL_GAIN * gained, self._best.score):
             self._best = visit
 

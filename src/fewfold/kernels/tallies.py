@@ -1,4 +1,4 @@
-"""Confusion counts and Brier scores for many candidates at once."""
+"""Confusion counts, Brier scores and squared errors for many candidates at once."""
 
 import numpy as np
 
@@ -51,3 +51,18 @@ def count_calls(
                     squares += 0.0 if c == truth[i] else share * share
                 loss += weights[i] * (squares + (total - own) ** 2) / total**2
         losses[q] = loss
+
+
+@kernel
+def sum_squares(outputs: Floats, truth: Floats, perfect: Floats, sums: Floats) -> None:
+    """Each candidate's row of `sums` is `perfect`, with its squared error first and last.
+
+    outputs: (candidates, rows).
+    """
+    for q in range(len(outputs)):
+        total = 0.0
+        for i in range(len(truth)):
+            total += (outputs[q, i] - truth[i]) ** 2
+        for t in range(len(perfect)):
+            sums[q, t] = perfect[t]
+        sums[q, 0] = sums[q, len(perfect)] = total
