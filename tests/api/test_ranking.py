@@ -74,6 +74,12 @@ def test_notices_reach_stderr_and_groups_void_the_p_values(rank):
     assert "p-values are left out" in said and "1 row" in said
 
 
+def test_a_stepwise_searchs_p_values_come_with_a_warning(rank):
+    frame = as_frame(*planted(features=5, classes=0))
+    assert "too small to report" in rank(frame, "forward-f", "--quiet")[1]
+    assert "too small to report" not in rank(frame, "anova")[1]
+
+
 def test_a_learner_that_would_be_ignored_is_refused(rank):
     table, said = rank(two_classes(), "anova", "--learn", "svm")
     assert table is None and "ranks without a learner" in said

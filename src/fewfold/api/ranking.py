@@ -144,6 +144,12 @@ def _remarks(task: Task, method: str, path: Path) -> Iterator[Notice]:
             "the p-values take the rows to be independent. Where rows that are close in time, or "
             "in one group, resemble each other, they are too small.",
         )
+    if "p_value" in path.statistics and method not in _TESTING:
+        yield Notice(
+            "selected-p-values",
+            "these p-values steered the search, each being the pick of many, so they are too "
+            "small to report as tests. For p-values to report, pass --method anova.",
+        )
     if settings:
         listed = ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in settings.items())
         yield note("settings", f"{method}: {listed}.")
