@@ -7,16 +7,19 @@ KEPT, DROPPED = 1e200, 1e300
 
 
 @finite_kernel
-def weigh_features(weights: Floats, columns: Ints, owner: Ints, shield: Floats, out: Floats) -> int:
+def weigh_features(
+    weights: Floats, emphasis: Floats, columns: Ints, owner: Ints, shield: Floats, out: Floats
+) -> int:
     """Write each feature's squared weight plus its shield. Returns the last of the weakest.
 
-    weights: (models, surviving columns), for these `columns`. shield, out: (features,).
+    weights: (models, surviving columns), for these `columns`. emphasis, owner: (all columns,).
+    shield, out: (features,).
     """
     for j in range(len(out)):
         out[j] = shield[j]
     for model in range(len(weights)):
         for at in range(len(columns)):
-            out[owner[columns[at]]] += weights[model, at] * weights[model, at]
+            out[owner[columns[at]]] += emphasis[columns[at]] * weights[model, at] ** 2
     least = DROPPED
     for j in range(len(out)):
         least = out[j] if out[j] < least else least

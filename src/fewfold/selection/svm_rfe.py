@@ -128,12 +128,16 @@ class _Pool:
         # A constant feature goes before one whose weight merely happens to be zero.
         self._shield[data.per_feature(np.ptp(data.X, axis=0)) == 0] = -1.0
         self._shield[search.keep] = KEPT
+        # A level counts by its variance, or many rare levels' noisy weights would add up.
+        self._emphasis = np.ones(len(data.owner))
+        levels = np.diff(data.starts)[data.owner] > 1
+        self._emphasis[levels] = data.X[:, levels].var(axis=0)
         self._importance = np.empty(data.n_features)
         self._places = np.empty(len(data.owner), np.int64)
 
     def drop_weakest(self, machines: LinearMachines, weights: Floats, count: int) -> None:
         where = machines.survivors.columns, self._data.owner, self._shield
-        weakest: int | Ints = weigh_features(weights, *where, self._importance)
+        weakest: int | Ints = weigh_features(weights, self._emphasis, *where, self._importance)
         if count > 1:
             alive = np.flatnonzero(self._shield < DROPPED)
             weakest = alive[np.argsort(-self._importance[alive], kind="stable")[-count:]]
