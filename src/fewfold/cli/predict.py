@@ -9,6 +9,7 @@ from fewfold.cli.flags import Data, with_flags
 from fewfold.cli.running_flags import QUIET
 from fewfold.cli.table_flags import READING
 from fewfold.cli.terminal import emit, tell
+from fewfold.errors import InputError
 from fewfold.options import Options
 
 StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="A study folder.")]
@@ -23,6 +24,8 @@ def predict(study: StudyFolder, data: Data, out: Out = None, *, options: Options
     from fewfold.report.spreadsheet import to_csv
     from fewfold.report.tables import prediction_cells, prediction_names
 
+    if out is not None and out.exists() and out.resolve() == Path(data).resolve():
+        raise InputError(f'--out would overwrite the new rows in "{data}". Name another file.')
     read_result(study)
     model = read_model(study)
     rows, predictions = predict_rows(model, data, options.reading)

@@ -16,7 +16,7 @@ from fewfold.data.reading.limits import within_shape
 from fewfold.data.reading.spelling import COMMON_MISSING, PLAIN, among, as_floats, marks_of, matches
 from fewfold.errors import InputError, counted
 
-_BLOCK_CELLS = 2**17
+_BLOCK_CELLS = 2**15
 
 
 @dataclass(frozen=True)

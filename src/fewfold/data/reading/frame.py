@@ -1,6 +1,7 @@
 """A table as it was read, before its columns have kinds or roles."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -204,6 +205,9 @@ def number_words(numbers: Array) -> Words:
 def intern(cells: Words) -> tuple[Array, Words]:
     """Codes for cells, and their distinct words, trimmed, with the empty one first."""
     tidy = pc.utf8_trim_whitespace(cells.cast(pa.large_string()).fill_null(""))
+    if not pc.all(pc.string_is_ascii(tidy), min_count=0).as_py():
+        # An accent may be stored as part of its letter or after it.
+        tidy = as_words([unicodedata.normalize("NFC", word) for word in tidy.to_pylist()])
     encoded = pa.concat_arrays([as_words([""]), tidy]).dictionary_encode()
     return encoded.indices.to_numpy()[1:], encoded.dictionary
 

@@ -185,7 +185,8 @@ def _unit_rows(below: list[Record], body: _Body) -> list[Record]:
     for row in below[: min(_MOST_UNIT_ROWS, len(below) - 1)]:
         words = [cell for cell in body.numeric_cells(row) if not is_missing(cell)]
         alone = len(words) == 1 and (sum(map(bool, row.judged)) == 1 or words[0][0] in "([")
-        if any(map(marks_of, words)) or not (alone or len(words) > 1):
+        dashes = set(row.judged) == {"", "-"}
+        if any(map(marks_of, words)) or not (alone or dashes or len(words) > 1):
             break
         units.append(row)
     return units

@@ -1,6 +1,7 @@
 """Read new rows with a model's schema: its features, its levels and its logarithms."""
 
 import difflib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from fewfold.arrays import Ints
 from fewfold.data.conventions import Conventions
 from fewfold.data.notice import Notice
 from fewfold.data.reading.columns import Columns
-from fewfold.data.reading.frame import Frame, Wanted, number_in, numbered
+from fewfold.data.reading.frame import Frame, Wanted, numbered
 from fewfold.data.reading.spelling import is_missing, marks_of
 from fewfold.data.reading.values import feature_values, refuse_infinite, take_logs
 from fewfold.data.table import Schema, Table
@@ -61,10 +62,7 @@ def _padded(frame: Frame, names: list[str], first: int) -> Frame:
 
 
 def read_like(columns: Columns, schema: Schema) -> tuple[Table, tuple[Notice, ...]]:
-    frame = columns.frame
-    if absent := [name for name in schema.names if name not in frame.positions]:
-        raise _lacking(frame, absent, schema)
-    chosen = np.array([frame.positions[name] for name in schema.names], np.int64)
+    chosen = _positions(columns, schema)
     codes, unseen = {}, {}
     for at, levels in schema.levels.items():
         codes[at], strangers = match_levels(columns, int(chosen[at]), levels)
@@ -75,6 +73,22 @@ def read_like(columns: Columns, schema: Schema) -> tuple[Table, tuple[Notice, ..
     refuse_infinite(columns, chosen, Table.of(values, schema.names))
     take_logs(values, schema.logged)
     return Table(values, schema), _unseen_notices(unseen)
+
+
+def _positions(columns: Columns, schema: Schema) -> Ints:
+    frame = columns.frame
+    found = [frame.positions.get(name) for name in schema.names]
+    if None in found and columns.reading.ignore_case:
+        spare = defaultdict(list)
+        for name in set(frame.names) - set(schema.names):
+            spare[name.casefold()].append(frame.positions[name])
+        for at, name in enumerate(schema.names):
+            if found[at] is None and len(spare[name.casefold()]) == 1:
+                found[at] = spare[name.casefold()].pop()
+    if None in found:
+        absent = [name for name, j in zip(schema.names, found, strict=True) if j is None]
+        raise _lacking(frame, absent, schema)
+    return np.array(found, np.int64)
 
 
 def match_levels(
@@ -123,13 +137,14 @@ def _unseen_notices(unseen: dict[str, list[str]]) -> tuple[Notice, ...]:
 
 
 def _lacking(frame: Frame, absent: list[str], schema: Schema) -> InputError:
-    if frame.first is not None and number_in(absent[0]) is None:
+    if frame.first is not None and not schema.conventions.width:
         remedy = "The study's columns had names, so give a table with the same names."
     elif frame.slots[0] < 0 and absent[0] in frame.text(0).words:
         remedy = "Pass --transpose if the features are in rows."
     else:
         spare = sorted(set(frame.names) - set(schema.names))
-        near = [name for name in spare if name.casefold() == absent[0].casefold()]
-        near = near or difflib.get_close_matches(absent[0], spare[:10_000], 1, 0.85)
+        near = difflib.get_close_matches(absent[0], spare[:10_000], 1, 0.85)
         remedy = "Columns are matched by name" + (f': is "{near[0]}" meant?' if near else ".")
+        if alike := [name for name in spare if name.casefold() == absent[0].casefold()]:
+            remedy = f'If "{alike[0]}" is meant, pass --ignore-case.'
     return InputError(f"the model needs {quoted(absent)}, which the table lacks. {remedy}")

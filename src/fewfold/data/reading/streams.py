@@ -76,7 +76,7 @@ class Stream:
             try:
                 yield lines
             except UnicodeError:
-                raise not_text(self.name, encoding) from None
+                raise _not_text(self.name, encoding) from None
 
     def start(self, size: int) -> bytes:
         with self.binary() as file:
@@ -93,7 +93,7 @@ def next_line(file: IO[str]) -> str:
     return line
 
 
-def not_text(name: str, encoding: str | None) -> InputError:
+def _not_text(name: str, encoding: str | None) -> InputError:
     return InputError(
         f'"{name}" is not {encoding or "UTF-8"} text. Save it as UTF-8, or name its encoding with '
         "--encoding: cp1252 and utf-16 are usual on Windows."

@@ -21,12 +21,12 @@ from fewfold.data.reading.frame import Frame, Wanted, as_words
 from fewfold.data.reading.layout import HEAD_ROWS, Record, find_layout
 from fewfold.data.reading.limits import within_shape
 from fewfold.data.reading.spelling import COMMON_MISSING
-from fewfold.data.reading.streams import Stream, next_line, not_text
+from fewfold.data.reading.streams import Stream, next_line
 from fewfold.errors import InputError
 from fewfold.options import Reading
 
 FIRST_CHUNK = 2**16
-CHUNK = 2**22
+CHUNK = 2**20
 _HEAD_SIZE = 2**19
 _WIDEST_FOR_ARROW = 3000
 
@@ -63,7 +63,11 @@ def _head(stream: Stream, reading: Reading) -> list[str]:
         _skip(file, reading.first_line - 1)
         while len(lines) < HEAD_ROWS and spare and (line := next_line(file)):
             if "\0" in line:
-                raise not_text(stream.name, reading.encoding)
+                raise InputError(
+                    f'line {len(lines) + reading.first_line} of "{stream.name}" has a NUL '
+                    "character, so the file is not plain text. If it is UTF-16, pass --encoding "
+                    "utf-16-le; if not, save it again as CSV."
+                )
             lines.append(line.removeprefix("\ufeff"))
             size += len(line)
             spare -= size > _HEAD_SIZE

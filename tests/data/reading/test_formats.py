@@ -1,0 +1,147 @@
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+from sklearn.datasets import dump_svmlight_file
+
+from fewfold.errors import InputError
+from tests.tasks import codes, column, contents, notice
+
+FRAME = pd.DataFrame(
+    {
+        "dose": [0.1, 1234.5, np.nan, 1.234],
+        "flag": [True, False, True, True],
+        "site": ["Zürich", None, "New York", "Zürich"],
+        "y": ["p", "q", "q", "p"],
+    }
+)
+CONTENTS = (
+    {
+        "dose": [0.1, 1234.5, None, 1.234],
+        "flag": [1, 0, 1, 1],
+        "site": ["Zürich", None, "New York", "Zürich"],
+    },
+    ["p", "q", "q", "p"],
+)
+GENES = "gene,note,s1,s2,s3\ng1,a kinase,1.5,2,3\ng2,unknown,4,NA,6\n"
+
+
+def test_every_format_gives_the_same_task(read, tmp_path):
+    FRAME.to_csv(tmp_path / "t.csv.gz", index=False)
+    FRAME.to_csv(tmp_path / "t.tsv.bz2", sep="\t")
+    FRAME.to_excel(tmp_path / "t.xlsx", index=False, startrow=2, startcol=1)
+    FRAME.to_parquet(tmp_path / "t.parquet")
+    in_memory = [FRAME, FRAME.convert_dtypes(), FRAME.astype(object), pl.from_pandas(FRAME)]
+    for source in [*tmp_path.iterdir(), *in_memory, FRAME.to_dict("list")]:
+        assert contents(read(source)) == CONTENTS, source
+
+
+def test_arff(read):
+    task = read(
+        "% a comment\n@RELATION r\n@attribute 'the dose' integer\n@attribute grade {1,2,'?'}\n"
+        "@attribute seen date 'yyyy-MM-dd'\n@attribute y {1,2,3}\n@data\n"
+        "1.5,1,2024-01-01,1\n?,2,2024-01-02,2\n3,?,2024-01-03,3\n{1 2, 2 2024-01-04}\n"
+    )
+    features = {"grade": ["1", "2", None, "2"], "the dose": [1.5, None, 3, 0]}
+    assert contents(task) == (features, [1, 2, 3, 1])
+    assert notice(task, "date-column").features == ("seen",)
+
+
+def test_the_sheet_is_found_or_asked_for(read, tmp_path):
+    path = tmp_path / "book.xlsx"
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame({"about": ["our trial"]}).to_excel(book, sheet_name="notes")
+        FRAME.to_excel(book, sheet_name="first", index=False)
+        FRAME.rename(columns={"y": "z"}).to_excel(book, sheet_name="second", index=False)
+    assert contents(read(path)) == contents(read(path, "z", sheet=3)) == CONTENTS
+    with pytest.raises(InputError, match='"first", "second". Pick one with --sheet'):
+        read(path, "dose")
+    with pytest.raises(InputError, match='Did you mean "first"'):
+        read(path, sheet="frist")
+
+
+def test_a_far_flung_cell_is_refused_before_the_sheet_is_laid_out(read, tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1000000"] = "y", 1
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(InputError, match="past the limit"):
+        read(tmp_path / "book.xlsx")
+
+
+@pytest.mark.parametrize("zero_based", [True, False])
+def test_libsvm(read, tmp_path, zero_based):
+    X = np.random.default_rng(0).integers(0, 3, (8, 12)) / 2
+    dump_svmlight_file(X, [1, -1] * 4, str(tmp_path / "t"), zero_based=zero_based)
+    task = read(tmp_path / "t")
+    assert np.array_equal(task.table.values, X)
+    assert task.table.schema.names[0] == ("x00" if zero_based else "x01")
+    assert task.classes == (-1, 1)
+
+
+def test_a_large_sparse_matrix_stays_sparse_and_untouched(read):
+    rng = np.random.default_rng(0)
+    y = np.arange(3000) % 2
+    noise = sparse.random_array((3000, 50_000), density=2e-4, rng=rng)
+    X = sparse.hstack([noise, sparse.csr_array(y[:, None])], "csr")
+    before = X.copy()
+    task = read(X, y, log=True)
+    assert task.table.sparse
+    assert notice(task, "target-copy").features == ("x50000",)
+    assert (before != X).nnz == 0
+    j = int(np.flatnonzero(task.table.schema.logged)[0])
+    assert np.allclose(task.table.values[:, [j]].toarray(), np.log2(1 + X[:, [j]].toarray()))
+
+
+def test_names_of_an_array_sort_by_position(read):
+    X = np.random.default_rng(0).normal(size=(6, 120))
+    for source in (X, pd.DataFrame(X), X.tolist(), sparse.csc_matrix(X)):
+        assert np.array_equal(read(source, [0, 1] * 3).table.values, X)
+    assert np.array_equal(read(X.T, [0, 1] * 3, transpose=True).table.values, X)
+    assert np.array_equal(read(X, 119).target.y, X[:, 119])
+
+
+def test_features_in_rows_with_labels_in_a_second_file(read, saved):
+    labels = saved("sample,y,giveaway,plate\ns3,p,1,A\ns1,q,0,B\ns9,p,1,A\n")
+    task = read(GENES, transpose=True, labels=labels, batch="plate")
+    assert contents(task) == ({"g1": [1.5, 3], "g2": [4, 6]}, ["q", "p"])
+    assert task.ids.tolist() == ["s1", "s3"]
+    assert task.batch.tolist() == [0, 1]
+    assert '"s2"' in notice(task, "unmatched-ids").message
+    assert '"s9"' in notice(task, "unmatched-labels").message
+
+
+def test_features_in_rows_with_a_row_of_labels(read):
+    task = read(",s1,s2,s3\ny,p,q,p\ng1,1.5,2,3\ng2,4,NA,6\n", transpose=True)
+    assert contents(task) == ({"g1": [1.5, 2, 3], "g2": [4, None, 6]}, ["p", "q", "p"])
+
+
+def test_a_data_frame_with_features_in_rows(read):
+    genes = pd.DataFrame({"s1": [1.0, 4], "s2": [2.0, 5]}, index=["g1", "g2"])
+    task = read(genes, transpose=True, labels=pd.Series({"s2": 7, "s1": 9}))
+    assert contents(task) == ({"g1": [1, 2], "g2": [4, 5]}, [9, 7])
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ("sample,y\nS-1,p\nS-2,q\n", "no id in the table"),
+        ("sample,y\ns1,p\ns1,q\ns2,q\n", 'disagrees with itself about "s1"'),
+        ("sample,Y\ns1,p\ns2,q\n", 'Did you mean "Y"'),
+        ("2 2 1\n# p q\n0 1\n", "2 labels but the table has 3 samples"),
+    ],
+)
+def test_labels_that_do_not_fit(read, saved, labels, message):
+    with pytest.raises(InputError, match=message):
+        read(GENES, transpose=True, labels=saved(labels))
+
+
+@pytest.mark.parametrize("labels", ["0 1 0", "p q p", "u v u"])
+def test_gct_with_cls(read, saved, labels):
+    gct = "#1.2\n2\t3\n" + GENES.replace(",", "\t")
+    task = read(gct, labels=saved(f"3 2 1\n#p q\n{labels}\n"))
+    assert (column(task, "g2"), contents(task)[1]) == ([4, None, 6], ["p", "q", "p"])
+    assert "class-order" not in codes(task)
+    with pytest.raises(InputError, match="declares 5 genes"):
+        read(gct.replace("2\t3\n", "5\t3\n", 1))
