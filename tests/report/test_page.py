@@ -185,3 +185,12 @@ def test_serious_warnings_come_before_the_answers():
     summary = study._repr_html_()
     assert study.result["advice"][0]["code"] == "serious-warning"
     assert summary.index("Serious:") < summary.index("Which features matter?")
+
+
+def test_features_chosen_from_noise_are_not_said_to_matter(tmp_path):
+    frame = as_frame(*planted(rows=60, features=300, useful=0))
+    study = fewfold.study(frame, "y", out=tmp_path, **SMALL)
+    page = page_of(tmp_path)
+    assert "take these features as luck" in page
+    assert "are associated with" not in page
+    assert ("did not clearly beat the baseline" in page) == bool(study.features)
