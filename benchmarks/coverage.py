@@ -13,10 +13,9 @@ from dataclasses import replace
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy.special import stdtrit
 
 from benchmarks.harness import print_header, print_row
-from benchmarks.rival_intervals import bates, conservative_z, corrected_t
+from benchmarks.rival_intervals import Z, bates, conservative_z, corrected_t
 from benchmarks.worlds import WORLDS
 from fewfold.assessment.intervals import estimate, wilson
 from fewfold.assessment.trials import Trials
@@ -64,7 +63,7 @@ def one_run(world, number, mode):
         ours = estimate(trials, "")
         intervals = {"fewfold": (ours.low, ours.high), "corrected t": corrected_t(trials)}
         if metric.evidence:
-            intervals["Wilson"] = wilson(ours.value, world.rows, stdtrit(np.inf, 0.975))
+            intervals["Wilson"] = wilson(ours.value, world.rows, Z)
         intervals |= {name: rule(trials) for name, rule in rules.items()}
         intervals = {name: np.clip(ends, *metric.bounds) for name, ends in intervals.items()}
         found[metric.name] = float(metric.score(fresh.target, delivered)), ours.value, intervals

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from fewfold.assessment.trials import Trials
 from fewfold.resampling import Split, derive_seed, folds, subsample
 
-Z = stdtrit(np.inf, 0.975)
+Z = float(stdtrit(np.inf, 0.975))
 
 
 def corrected_t(trials):

@@ -84,3 +84,12 @@ def test_pairing_sees_a_small_steady_gain_and_adjusting_widens_it():
     assert among_many.low < alone.low
     assert alone.low > 0
     assert difference(first, first).low < 0 < difference(first, first).high
+
+
+def test_two_lucky_rows_of_a_rare_class_prove_no_gain():
+    y = np.repeat([1, 0], [2, 98])
+    lucky, never = (Predictions((np.arange(100) < called) * 1) for called in (45, 0))
+    metric, target = METRICS["balanced_accuracy"], Target.of(y, 2)
+    gain = difference(trials_of(metric, target, lucky), trials_of(metric, target, never))
+    assert gain.value > 0.25
+    assert gain.low < 0

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from fewfold.arrays import Floats
+from fewfold.arrays import Floats, Ints
 from fewfold.assessment.estimate import LEVEL, Estimate
 from fewfold.assessment.trials import Trials, corrected_variance
 from fewfold.data.target import Target
@@ -67,7 +67,9 @@ def difference(first: Trials, second: Trials, comparisons: int = 1) -> Estimate:
 
     The intervals of all `comparisons` hold together (Bonferroni).
     """
-    metric, units = first.metric, first.n_units
+    metric, units = first.metric, float(first.n_units)
+    if metric.evidence:
+        units = _worth(metric, first.tested, first.tested.unit_counts)
     gain = metric.sign * (first.value - second.value)
     # Two models that agree on every unit seen may still differ on the next one.
     one_unit = (1.0 if metric.evidence else abs(first.value - _perfect(metric))) / units
@@ -121,11 +123,7 @@ def _share_limits(
     One more unit's worth is added above and below the line, so that a perfect score, which has no
     variance, is worth its number of units and no more.
     """
-    assert metric.evidence is not None
-    rows, units = (
-        max(metric.evidence(np.roll(counts, -tested.positive).astype(float)), 1.0)
-        for counts in (tested.counts, tested.unit_counts)
-    )
+    rows, units = (_worth(metric, tested, counts) for counts in (tested.counts, tested.unit_counts))
     least, span = metric.bounds[0], metric.bounds[1] - metric.bounds[0]
     share = (seen - least) / span
     flips = (share * (1 - share) + 1 / units) / (variance / span**2 + 1 / units**2)
@@ -135,9 +133,15 @@ def _share_limits(
     return least + span * low, least + span * high
 
 
+def _worth(metric: Metric, tested: Target, counts: Ints) -> float:
+    """The most coin flips that classes of these sizes can be worth; a rare class makes it few."""
+    assert metric.evidence is not None
+    return max(metric.evidence(np.roll(counts, -tested.positive).astype(float)), 1.0)
+
+
 def _perfect(metric: Metric) -> float:
     return metric.bounds[metric.greater_is_better]
 
 
-def _quantile(units: int, comparisons: int = 1) -> float:
+def _quantile(units: float, comparisons: int = 1) -> float:
     return float(stdtrit(max(units - 1, 1), 1 - (1 - LEVEL) / (2 * comparisons)))
