@@ -74,7 +74,7 @@ def measured(shape, rows, features):
             tree = [child, *child.children(recursive=True)]
             peak = max(peak, sum(process.memory_full_info().pss for process in tree))
             cpu.update({process.pid: sum(process.cpu_times()[:2]) for process in tree})
-        time.sleep(0.25)
+        time.sleep(0.5)
     if child.returncode:
         sys.exit(f"The {shape} study failed.")
     return *json.loads(child.stdout.read()), sum(cpu.values()), peak
@@ -109,7 +109,7 @@ def main():
     if arguments.run:
         run_study(arguments.shapes[0], *arguments.run)
         return
-    measured("tall", 1_500, 5)  # Compiles the kernels.
+    measured("tall", 1_500, 12)  # Compiles the kernels.
     print_header(
         "table", "time", "CPU", "against a tenth", "peak memory", "allowed", "chosen", "accuracy"
     )

@@ -34,6 +34,10 @@ _SCREENED_CELLS, _WIDE_CELLS = 10_000_000, 20_000_000
 _SCREENED_COLUMNS = 1_000
 _RARE_CLASS_ROWS = 200
 
+_TREE_SELECTORS = (
+    *("forest", "bagging", "adaboost", "forest-rfe", "boruta"),
+    *("forest-permutation", "bagging-permutation", "adaboost-permutation"),
+)
 # The most features, and the most rows, that a costly selector is shown.
 _SELECTOR_WIDTHS = {
     "forward": (1_000, 2_000, 5_000),
@@ -45,7 +49,7 @@ _SELECTOR_ROWS = {
     "forward": (5_000, 5_000, 10_000),
     "floating": (5_000, 5_000, 10_000),
     "backward": (5_000, 5_000, 10_000),
-    **dict.fromkeys(("forest", "bagging", "adaboost", "boruta"), (3_000, 3_000, 10_000)),
+    **dict.fromkeys(_TREE_SELECTORS, (3_000, 3_000, 10_000)),
     "stability": (5_000, 10_000, 20_000),
 }
 # Learners whose time grows with the square of the rows, and the most rows that each is given.
