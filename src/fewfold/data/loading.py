@@ -172,7 +172,7 @@ def _read_ids(frame: Frame, name: str | None) -> Array:
 def _is_count(ids: Array) -> bool:
     """Whether ids only number the rows of their own file."""
     start = int(ids[0] != "0")
-    return ids.tolist() == list(map(str, range(start, start + len(ids))))
+    return list(ids) == list(map(str, range(start, start + len(ids))))
 
 
 def _conventions(columns: Columns, cast: Cast) -> Conventions:

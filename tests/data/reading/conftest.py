@@ -18,7 +18,7 @@ def saved(tmp_path):
 
 @pytest.fixture
 def read(saved):
-    """The task of a source, with options as keywords. Text with a line break is a file's content."""
+    """The task of a source, with options as keywords. Text with lines is a file's content."""
 
     def task(source, target="y", **keywords):
         if isinstance(source, bytes) or (isinstance(source, str) and "\n" in source):

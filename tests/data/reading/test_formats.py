@@ -56,7 +56,7 @@ def test_the_sheet_is_found_or_asked_for(read, tmp_path):
         FRAME.to_excel(book, sheet_name="first", index=False)
         FRAME.rename(columns={"y": "z"}).to_excel(book, sheet_name="second", index=False)
     assert contents(read(path)) == contents(read(path, "z", sheet=3)) == CONTENTS
-    with pytest.raises(InputError, match='"first", "second". Pick one with --sheet'):
+    with pytest.raises(InputError, match=r'"first", "second". Pick one with --sheet'):
         read(path, "dose")
     with pytest.raises(InputError, match='Did you mean "first"'):
         read(path, sheet="frist")

@@ -60,6 +60,11 @@ def test_rows_without_a_target_are_left_out_and_counted(read):
     assert "3 rows" in notice(task, "missing-target").message
 
 
+def test_long_ids_and_durations(read):
+    task = read(FRAME.assign(k=1e12 + np.arange(30), d=pd.Timedelta(hours=36)), id="k")
+    assert (task.ids[1], column(task, "d")[0]) == ("1000000000001", 1.5)
+
+
 def test_roles_may_be_arrays(read):
     groups, time = np.repeat(list("cab"), 10), pd.date_range("1970-01-02", periods=30)
     task = read(FRAME, FRAME["y"], group=groups, time=time, id=np.arange(30) + 2**60)

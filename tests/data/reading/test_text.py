@@ -103,6 +103,13 @@ def test_an_accent_is_the_same_however_it_is_stored(read):
     assert column(read("g,y\ncaf\u00e9,p\ncafe\u0301,q\n"), "g") == ["caf\u00e9"] * 2
 
 
+def test_rows_that_only_resemble_units_totals_or_open_quotes(read):
+    assert len(read("word,y\nthe,1\nof,0\nthe,0\nmean,1\n").target) == 4
+    assert len(read('a,t,y\n1,"Dear all,\nthanks, and bye, then",p\n2,x,q\n').target) == 2
+    with pytest.raises(InputError, match='row 1: "<LOD" is not a number'):
+        read(CLEAN.replace("1.5,10", "<LOD,<LOD"))
+
+
 def test_a_number_can_mean_missing(read):
     task = read("a,b,y\n-999,1,p\n-999.0,-999,q\n2,3,p\n", missing=[-999], categorical="b")
     assert contents(task)[0] == {"a": [None, None, 2], "b": ["1", None, "3"]}

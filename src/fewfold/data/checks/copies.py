@@ -43,7 +43,7 @@ def _cuts_classes(task: Task, profile: Profile) -> Bools:
         return np.zeros(len(profile.features), bool)
     counts = np.bincount(task.target.y[profile.rows])
     enough = profile.known >= max(100, 0.9 * len(profile.rows))
-    return profile.ordered & enough & (len(profile.rows) - counts.max() >= 20)
+    return profile.ordered & enough & bool(len(profile.rows) - counts.max() >= 20)
 
 
 def _recodings(task: Task, profile: Profile) -> set[str]:

@@ -92,7 +92,7 @@ def _measure(cells: Floats, target: Target) -> tuple[Array, ...]:
     ranked, gaps = np.sort(cells, axis=1), np.isnan(cells)
     known = cells.shape[1] - gaps.sum(axis=1)
     distinct = known - (ranked[:, 1:] == ranked[:, :-1]).sum(axis=1)
-    whole = ~(ranked > np.floor(ranked)).any(axis=1)
+    whole = np.asarray(~(ranked > np.floor(ranked)).any(axis=1))
     places = np.rint(_SHARES * np.maximum(known - 1, 0)[:, None]).astype(np.int64)
     quantiles = np.take_along_axis(ranked, places, axis=1)
     gapped, gaps_explained = known < cells.shape[1], np.zeros(len(cells))

@@ -183,13 +183,13 @@ class Columns:
         if self.decimal:
             return self.decimal
         doubtful = self._word_traits[self.frame.coded(np.array([column]))[:, 0]] & _TWO_VALUES > 0
-        word = self.frame.take_rows(doubtful.argmax(keepdims=True)).text(column).words[0]
+        row = int(doubtful.argmax())
+        word = self.frame.take_rows(np.array([row])).text(column).words[0]
         separator = self.frame.separator
         if separator == "," or ("," not in word and separator != ";"):
             return "."
         if self._usual_decimal and self._usual_decimal in word:
             return self._usual_decimal
-        row = int(doubtful.argmax())
         raise InputError(
             f'{self.frame.cell(column, row)}: the mark in "{word}" could be for decimals or for '
             f"thousands{self.frame.line(row)}. Pass --decimal point or --decimal comma."

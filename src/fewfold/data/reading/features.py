@@ -117,8 +117,8 @@ def level_notices(levels: Mapping[str, Sequence[str]]) -> list[Notice]:
             f"{example}. If they mean the same, pass --ignore-case."
         )
         notices.append(Notice("case-variants", message, tuple(variants)))
-    odd = {name: found for name, words in levels.items() if (found := [*filter(is_missing, words)])}
-    if odd:
+    odd = {name: list(filter(is_missing, words)) for name, words in levels.items()}
+    if odd := {name: words for name, words in odd.items() if words}:
         spelt = sorted({word for words in odd.values() for word in words})
         message = (
             f"{quoted(odd)}: in a text column, {quoted(spelt)} is a level of its own. If it means "

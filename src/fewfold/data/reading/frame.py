@@ -199,7 +199,13 @@ def as_words(cells: Any) -> Words:
 
 def number_words(numbers: Array) -> Words:
     """The shortest spellings that read back as the same numbers; NaN is an empty cell."""
-    return pa.array(numbers + 0, from_pandas=True).cast(pa.large_string())
+    words = pa.array(numbers + 0, from_pandas=True).cast(pa.large_string())
+    # Arrow would write a long id with an exponent.
+    long = (np.abs(numbers) >= 1e9) & (np.abs(numbers) < 1e18) & (numbers == np.floor(numbers))
+    if not long.any():
+        return words
+    digits = pa.array(np.where(long, numbers, 0).astype(np.int64)).cast(pa.large_string())
+    return pc.if_else(long, digits, words)
 
 
 def intern(cells: Words) -> tuple[Array, Words]:

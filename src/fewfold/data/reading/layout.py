@@ -137,6 +137,14 @@ class _Body:
             return self.is_data(row) or filled > 1 or self.used <= 1
         return 2 * filled > self.used or (2 * filled == self.used and not cells[0])
 
+    def has_level_of(self, row: Record) -> bool:
+        """Whether a word in one of this row's text columns comes again in that column."""
+        words = [
+            (j, cell) for j, cell in enumerate(row.judged[: self.width]) if j not in self.numeric
+        ]
+        others = [other for other in self.rows if other is not row]
+        return any(c == other.cells[j].strip() != "" for j, c in words for other in others)
+
     def is_data(self, row: Record) -> bool:
         numbers = sum(bool(marks_of(cell)) for cell in self.numeric_cells(row))
         return len(row.cells) == self.width and 2 * numbers > len(self.numeric)
@@ -164,9 +172,8 @@ def _refuse_data_as_header(header: Record, body: _Body, line_word: str) -> None:
     cells = [cell for cell in body.numeric_cells(header) if not is_missing(cell)]
     if len(header.cells) != body.width or not cells or not all(map(marks_of, cells)):
         return
-    others = [j for j in range(len(names)) if j not in body.numeric]
-    if others:
-        like_data = any(names[j] == row.cells[j].strip() != "" for row in body.rows for j in others)
+    if len(body.numeric) < len(names):
+        like_data = body.has_level_of(header)
     else:
         order = [float(re.sub(r"[^0-9.]|\.(?=.*\.)", "", "0" + cell)) for cell in cells]
         rises = {np.sign(b - a) for a, b in pairwise(order)}
@@ -185,6 +192,8 @@ def _unit_rows(below: list[Record], body: _Body) -> list[Record]:
     for row in below[: min(_MOST_UNIT_ROWS, len(below) - 1)]:
         words = [cell for cell in body.numeric_cells(row) if not is_missing(cell)]
         alone = len(words) == 1 and (sum(map(bool, row.judged)) == 1 or words[0][0] in "([")
+        if body.has_level_of(row):
+            break
         dashes = set(row.judged) == {"", "-"}
         if any(map(marks_of, words)) or not (alone or dashes or len(words) > 1):
             break

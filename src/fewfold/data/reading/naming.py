@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fewfold.arrays import Array
 from fewfold.data.reading.formats.memory import as_column, column_words
 from fewfold.data.reading.frame import Frame, Wanted
 from fewfold.data.reading.layout import clean_name
@@ -86,7 +87,7 @@ def cast_roles(frame: Frame, source: Any, target: Any, roles: Roles) -> tuple[Fr
             single[role] = None if value is None else find_column(frame, value)
         else:
             frame, single[role] = attached(frame, source, value, role)
-    lists = {
+    lists: dict[str, Any] = {
         role: tuple(dict.fromkeys(find_column(frame, name) for name in getattr(roles, role)))
         for role in ("drop", "keep", "categorical")
     }
@@ -111,13 +112,15 @@ def attached(frame: Frame, source: Any, values: Any, role: str) -> tuple[Frame, 
     words, kind = column_words(column)
     added = frame.free_name(name)
     wider = frame.with_text(added, words, kind)
-    if added != name and np.array_equal(
-        *(wider.text(wider.positions[n]).cells for n in (name, added))
-    ):
+    if added != name and np.array_equal(_cells(wider, name), _cells(wider, added)):
         return replace(frame, types={**frame.types, name: kind}), name
     if isinstance(column.dtype, pd.CategoricalDtype):
         wider = replace(wider, declared=wider.declared | {added})
     return wider, added
+
+
+def _cells(frame: Frame, name: str) -> Array:
+    return frame.text(frame.positions[name]).cells
 
 
 def _refuse_other_order(rows: "pd.Index[Any]", values: "pd.Index[Any]", role: str) -> None:

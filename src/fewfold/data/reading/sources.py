@@ -75,7 +75,9 @@ def format_of(stream: Stream, reading: Reading) -> str:
             )
     with stream.text(reading.encoding) as file:
         text = file.read(2**16).removeprefix("\ufeff")
-    return next((kind for kind, mark in _TEXTUAL.items() if re.match(mark, text)), "delimited")
+    kind = next((kind for kind, mark in _TEXTUAL.items() if re.match(mark, text)), "delimited")
+    # A number and a time of day look like a label and an index:value pair.
+    return "delimited" if kind == "libsvm" and reading.separator else kind
 
 
 def _reader(kind: str, stream: Stream) -> Callable[[Stream, Reading, Wanted], Frame]:

@@ -75,6 +75,9 @@ def _summary_label(frame: Frame, row: int) -> str | None:
     label: str = cells[wordy[0]]
     if not (_TOTAL.fullmatch(label) or _STATISTIC.fullmatch(label)):
         return None
+    first = frame.take_rows(np.array([0])).text(int(columns[wordy[0]])).words[0]
+    if label.islower() and first.isalpha() and first.islower():
+        return None  # In a column of words, "mean" is one more.
     return label if (frame.coded(columns[wordy[:1]]) == codes[wordy[0]]).sum() == 1 else None
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fewfold.arrays import Bools, Ints
 from fewfold.data.notice import Notice
 from fewfold.data.reading.frame import Frame, as_words, intern, number_words, numbered
 from fewfold.data.reading.layout import clean_name
@@ -36,9 +37,9 @@ def transposed(frame: Frame) -> Frame:
     return replace(turned.with_text(id_name, ids), id_name=id_name)
 
 
-def _wordy(frame: Frame, columns: np.ndarray) -> np.ndarray:
+def _wordy(frame: Frame, columns: Ints) -> Bools:
     """Which columns hold words and hardly a number."""
-    wordy = frame.slots[columns] < 0
+    wordy: Bools = frame.slots[columns] < 0
     if wordy.any():
         codes = frame.coded(columns[wordy])[:200]
         used, cells = np.unique(codes, return_inverse=True)
@@ -48,7 +49,7 @@ def _wordy(frame: Frame, columns: np.ndarray) -> np.ndarray:
     return wordy
 
 
-def _turned(frame: Frame, samples: np.ndarray, names: tuple[str, ...]) -> Frame:
+def _turned(frame: Frame, samples: Ints, names: tuple[str, ...]) -> Frame:
     is_text = frame.slots[samples] < 0
     if frame.sparse:
         turned = Frame.of_numbers(names, as_matrix(frame.numbers.T))

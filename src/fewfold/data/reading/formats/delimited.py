@@ -114,15 +114,24 @@ def _closed(records: Iterator[Record], chunk: str, separator: str) -> Iterator[R
     """Refuse a quote that was left open, and has swallowed the rows after it."""
     quoting = '"' in chunk
     for record in records:
-        for cell in record.cells if quoting and "\n" in "".join(record.cells) else ():
-            later = [line for line in cell.split("\n")[1:] if line]
-            needed = max(len(record.cells) - 1, 1)
-            if separator != " " and later and later[0].count(separator) >= needed + (needed == 1):
-                raise InputError(
-                    f"line {record.line} opens a quote that runs on into the next rows. Close "
-                    'the quote; a quote mark inside quotes is written twice, as in "5"" disk".'
-                )
+        if quoting and "\n" in "".join(record.cells) and _swallows_rows(record.cells, separator):
+            raise InputError(
+                f"line {record.line} opens a quote that runs on into the next rows. Close the "
+                'quote; a quote mark inside quotes is written twice, as in "5"" disk".'
+            )
         yield record
+
+
+def _swallows_rows(cells: list[str], separator: str) -> bool:
+    """Whether a cell of several lines has separators just where rows would have them."""
+    last = len(cells) - 1
+    for at, cell in enumerate(cells):
+        counts = [line.count(separator) for line in cell.split("\n") if line]
+        as_rows = len(counts) > 1 and counts == [last - at, *[last] * (len(counts) - 2), at]
+        runs_out = at == last and cell.endswith("\n") and min(counts[1:], default=-1) >= last
+        if runs_out or (as_rows and last > 1 and separator != " "):
+            return True
+    return False
 
 
 def _regular_block(

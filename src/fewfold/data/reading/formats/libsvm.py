@@ -24,7 +24,7 @@ def read_libsvm(stream: Stream, reading: Reading, wanted: Wanted) -> Frame:
             f'"{stream.name}" is not valid libsvm: {str(error).rstrip(".")}. Each line needs one '
             "numeric label, then index:value pairs in rising order."
         ) from None
-    within_shape(*matrix.shape, matrix.nnz)
+    within_shape(matrix.shape[0], matrix.shape[1], matrix.nnz)
     first = int(matrix.nnz > 0 and matrix.indices.min() > 0)
     numbers = csr_array(matrix[:, first:])
     frame = Frame.of_numbers(numbered(numbers.shape[1], first), numbers)

@@ -72,6 +72,8 @@ def column_words(column: "pd.Series[Any]") -> tuple[Words, type]:
     """A column's cells as text, and the type that gives its labels back."""
     if column.dtype.kind == "c":
         raise InputError(f'column "{column.name}" holds complex numbers. Give real ones.')
+    if column.dtype.kind == "m":
+        column = pd.to_timedelta(column) / pd.Timedelta(days=1)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
         values, whole = column.to_numpy(), column.dtype.kind != "f"
         return number_words(values if whole else values.astype(float)), int if whole else float
@@ -110,7 +112,7 @@ def _as_array_or_frame(source: Any) -> Any:
 
 def _read_data_frame(table: pd.DataFrame, reading: Reading, wanted: Wanted) -> Frame:
     within_shape(*table.shape)
-    labels, index = table.columns.tolist(), table.index
+    labels: list[Any] = table.columns.tolist()
     unnamed = labels == list(range(len(labels)))
     names = numbered(len(labels), 0) if unnamed else tuple(map(_name, labels))
     dtypes = table.dtypes.tolist()
@@ -119,8 +121,8 @@ def _read_data_frame(table: pd.DataFrame, reading: Reading, wanted: Wanted) -> F
     types: dict[str, type] = {}
     for j, name in enumerate(names):
         if name in wanted.as_text or (unnamed and str(j) in wanted.as_text):
-            is_text[j] |= dtypes[j].kind != "f"
-            types[name] = float
+            types[name] = float if dtypes[j].kind == "f" else int
+            is_text[j] |= not _exact_as_double(table.iloc[:, j])
     cells = [as_words([])]
     for j in np.flatnonzero(is_text).tolist():
         words, types[names[j]] = column_words(table.iloc[:, j])
@@ -133,7 +135,14 @@ def _read_data_frame(table: pd.DataFrame, reading: Reading, wanted: Wanted) -> F
         declared=frozenset(names[j] for j in declared),
         types=types,
     )
-    return _with_index(frame, index, wanted)
+    return _with_index(frame, table.index, wanted)
+
+
+def _exact_as_double(column: "pd.Series[Any]") -> bool:
+    """Whether it reads back the same from doubles, as long ids and truth values do not."""
+    if column.dtype.kind not in "iu":
+        return column.dtype.kind == "f"
+    return not (np.abs(column.to_numpy(float, na_value=0)) >= 2**53).any()
 
 
 def _name(label: Any) -> str:
