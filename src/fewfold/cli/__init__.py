@@ -1,5 +1,7 @@
 """The command line. Commands import the library only when they run, to keep `--help` quick."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -47,6 +49,7 @@ def main() -> None:
 
     1 is for a job that failed for another reason, and 141 for a reader that closed the pipe.
     """
+    atexit.register(gc.freeze)  # Collecting numba's objects on the way out takes half a second.
     try:
         with announcing_compilation(quiet="--quiet" in sys.argv or not sys.stderr.isatty()):
             app(prog_name="fewfold")
