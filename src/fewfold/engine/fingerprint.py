@@ -23,6 +23,8 @@ LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn")
 _SCALARS = (type(None), bool, int, float, complex, str, bytes)
 _DEFINITIONS = (type, types.FunctionType)
 _PRESENTATION = ("cli", "report")
+# These tell how a table was written down, or describe it, and change no fit.
+_INCIDENTAL = ("notices", "decimal")
 
 
 def fingerprint(setting: Setting, plan: Plan) -> dict[str, str]:
@@ -99,8 +101,8 @@ def _parts(value: Any) -> Iterator[Any]:
         yield value.__name__
     elif dataclasses.is_dataclass(value):
         yield type(value)
-        # Notices describe a study and change no job.
-        names = [field.name for field in dataclasses.fields(value) if field.name != "notices"]
+        ignored = _INCIDENTAL if type(value).__module__.startswith("fewfold.") else ()
+        names = [field.name for field in dataclasses.fields(value) if field.name not in ignored]
         yield from (getattr(value, name, None) for name in names)
     else:
         yield from _state(value)
