@@ -11,7 +11,7 @@ from fewfold.learners.algebra import class_shares, shifted_solutions
 from fewfold.learners.base import Fit, Learner, Params
 from fewfold.learners.linear import LinearFit
 
-_LEAST_VARIANCE = 1e-6  # For columns that do not vary within any class.
+LEAST_VARIANCE = 1e-6  # For columns that do not vary within any class.
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def _solve(data: Encoded, shrinkages: Sequence[float]) -> tuple[Floats, Floats]:
     spread *= np.sqrt(data.weights / total)[:, None]
     rows, columns = spread.shape
     gram = spread @ spread.T if columns > rows else spread.T @ spread
-    variance = max(gram.trace() / columns, _LEAST_VARIANCE)
+    variance = max(gram.trace() / columns, LEAST_VARIANCE)
     shifts = [variance * shrinkage / (1 - shrinkage) for shrinkage in shrinkages]
     if columns > rows:  # Woodbury's identity keeps the system to rows x rows.
         weights = means - shifted_solutions(gram, spread @ means.T, shifts) @ spread

@@ -62,7 +62,9 @@ class Path:
         """The step with the best search score, the smallest on a tie; NaN never wins."""
         steps = np.arange(len(self)) if among is None else np.flatnonzero(among)
         scores = np.zeros(len(steps)) if self.scores is None else self.scores[steps]
-        return int(steps[np.lexsort((self.sizes[steps], -scores.round(12)))[0]])
+        best = np.fmax.reduce(scores)
+        tied = scores >= best - 1e-11 * abs(best)
+        return int(steps[np.lexsort((self.sizes[steps], ~tied))[0]])
 
 
 def ranked(merit: Floats, keep: Ints, statistics: Mapping[str, Array] | None = None) -> Path:

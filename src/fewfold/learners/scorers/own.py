@@ -6,7 +6,7 @@ from functools import partial
 from fewfold.data.encoded import Encoded
 from fewfold.learners.base import Learner, Params
 from fewfold.learners.knn import KNN
-from fewfold.learners.lda import _LEAST_VARIANCE, LDA
+from fewfold.learners.lda import LEAST_VARIANCE, LDA
 from fewfold.learners.logistic import Logistic
 from fewfold.learners.naive_bayes import NaiveBayes
 from fewfold.learners.ridge import Ridge
@@ -66,7 +66,7 @@ def _builder(learner: Learner, params: Params, data: Encoded) -> Builder | None:
     if type(learner) is NaiveBayes:
         return partial(NaiveBayesFold, smoothing=params["smoothing"])
     if type(learner) is LDA:
-        return partial(LdaFold, shrinkage=params["shrinkage"], least=_LEAST_VARIANCE)
+        return partial(LdaFold, shrinkage=params["shrinkage"], least=LEAST_VARIANCE)
     if type(learner) is KNN:
         return partial(KnnFold, neighbours=params["neighbours"])
     if type(learner) is Logistic:
