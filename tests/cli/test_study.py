@@ -50,7 +50,7 @@ def test_study_then_predict(cli, tmp_path, classes):
         (None, "y", "table.csv"),
         ("a,tissue\n1,x\n2,y\n", "tisue", 'Did you mean "tissue"'),
         ("a,y\n1,x\n2,x\n3,x\n", "y", "one"),
-        ("", "y", "empty"),
+        ("", "y", "no rows"),
         ("a,y\n", "y", "no rows"),
     ],
 )
