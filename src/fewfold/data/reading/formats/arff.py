@@ -5,11 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import IO, Any
 
+import arff  # liac-arff: SciPy's reader has no string attributes, sparse rows or non-ASCII levels.
 import numpy as np
-
-# SciPy's reader has no string attributes, sparse rows or non-ASCII levels; this copy of
-# liac-arff has them all.
-from sklearn.externals import _arff
 
 from fewfold.data.reading.cells import Gatherer, gather
 from fewfold.data.reading.frame import Frame, Wanted
@@ -35,7 +32,7 @@ def read_arff(stream: Stream, reading: Reading, wanted: Wanted) -> Frame:
         frame = gather(feed, layout, as_text, ".", "row")
     except InputError:
         raise
-    except (_arff.ArffException, ValueError, IndexError, OverflowError, TypeError) as error:
+    except (arff.ArffException, ValueError, IndexError, OverflowError, TypeError) as error:
         raise InputError(
             f'"{stream.name}" is not valid ARFF: {_explained(error)} Fix it, or save it as CSV.'
         ) from None
@@ -44,7 +41,7 @@ def read_arff(stream: Stream, reading: Reading, wanted: Wanted) -> Frame:
 
 
 def _decode(file: IO[str]) -> Any:
-    return _arff.ArffDecoder().decode(_lines(file), return_type=_arff.DENSE_GEN)
+    return arff.ArffDecoder().decode(_lines(file), return_type=arff.DENSE_GEN)
 
 
 def _lines(file: IO[str]) -> Iterator[str]:
@@ -58,6 +55,6 @@ def _lines(file: IO[str]) -> Iterator[str]:
 
 def _explained(error: Exception) -> str:
     """The library formats its message with the user's text in it, and so trips over a `%`."""
-    if isinstance(error, _arff.ArffException):
+    if isinstance(error, arff.ArffException):
         return str(error.message).replace("%d", str(error.line)).rstrip(".") + "."
     return f"{error}."
