@@ -1,3 +1,6 @@
+import zipfile
+from pathlib import Path
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -25,16 +28,48 @@ CONTENTS = (
     },
     ["p", "q", "q", "p"],
 )
+XLS = Path(__file__).with_name("frame.xls")  # FRAME, as xlwt writes it.
 GENES = "gene,note,s1,s2,s3\ng1,a kinase,1.5,2,3\ng2,unknown,4,NA,6\n"
+
+
+def write_ods(frame, path):
+    """With the runs of empty cells that LibreOffice pads a sheet with."""
+
+    def cell(value):
+        if pd.isna(value):
+            return "<table:table-cell/>"
+        kind, attribute = {bool: ("boolean", "boolean-value"), float: ("float", "value")}.get(
+            type(value), ("string", "string-value")
+        )
+        spelt = str(value).lower() if kind == "boolean" else value
+        return f'<table:table-cell office:value-type="{kind}" office:{attribute}="{spelt}"/>'
+
+    padding = '<table:table-cell table:number-columns-repeated="1000"/>'
+    rows = "".join(
+        f"<table:table-row>{''.join(map(cell, row))}{padding}</table:table-row>"
+        for row in [frame.columns, *frame.itertuples(index=False)]
+    )
+    rows += f'<table:table-row table:number-rows-repeated="1048000">{padding}</table:table-row>'
+    with zipfile.ZipFile(path, "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr(
+            "content.xml",
+            "<office:document-content><office:body><office:spreadsheet>"
+            f'<table:table table:name="table">{rows}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
 
 
 def test_every_format_gives_the_same_task(read, tmp_path):
     FRAME.to_csv(tmp_path / "t.csv.gz", index=False)
     FRAME.to_csv(tmp_path / "t.tsv.bz2", sep="\t")
+    FRAME.to_csv(tmp_path / "t.csv.xz", index=False)
+    write_ods(FRAME, tmp_path / "t.ods")
     FRAME.to_excel(tmp_path / "t.xlsx", index=False, startrow=2, startcol=1)
     FRAME.to_parquet(tmp_path / "t.parquet")
     in_memory = [FRAME, FRAME.convert_dtypes(), FRAME.astype(object), pl.from_pandas(FRAME)]
-    for source in [*tmp_path.iterdir(), *in_memory, FRAME.to_dict("list")]:
+    for source in [*tmp_path.iterdir(), XLS, *in_memory, FRAME.to_dict("list")]:
         assert contents(read(source)) == CONTENTS, source
 
 
@@ -145,3 +180,22 @@ def test_gct_with_cls(read, saved, labels):
     assert "class-order" not in codes(task)
     with pytest.raises(InputError, match="declares 5 genes"):
         read(gct.replace("2\t3\n", "5\t3\n", 1))
+
+
+def test_the_annotations_of_gct_1_3_are_features_only_if_asked_for(read, saved):
+    gct = (
+        "#1.3\n2 3 2 2\nid symbol chromosome s1 s2 s3\ny na na p q p\nage na na 30 41 52\n"
+        "g1 TP53 17 1.5 2 3\ng2 EGFR 7 4 NA 6\n"
+    ).replace(" ", "\t")
+    genes = {"g1": [1.5, 2, 3], "g2": [4, None, 6]}
+    assert contents(read(gct)) == (genes, ["p", "q", "p"])
+    assert contents(read(gct, keep="age"))[0] == {"age": [30, 41, 52], **genes}
+    task = read(gct, "class", labels=saved("3 2 1\n# a b\n0 1 1\n"))
+    assert contents(task) == (genes, ["a", "b", "b"])
+    assert notice(task, "sample-annotations").features == ("age", "y")
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64, np.float32])
+def test_an_array_of_any_type_of_number(read, dtype):
+    X = np.asfortranarray(np.random.default_rng(0).integers(0, 2, (6, 3)), dtype)
+    assert np.array_equal(read(X, [0, 1] * 3).table.values, X)

@@ -180,3 +180,20 @@ def test_each_limit_refuses(read, monkeypatch, limit):
     monkeypatch.setitem(limits.LIMITS, limit, 1)
     with pytest.raises(InputError, match=f"past the limit of 1 {limit}"):
         read(gzip.compress(CLEAN.encode()), categorical="b")
+
+
+def test_per_cent_signs_are_on_every_number_or_none(read):
+    def table(*cells):
+        return "a,y\n" + "".join(f"{cell},{k % 2}\n" for k, cell in enumerate(cells))
+
+    with pytest.raises(InputError, match='row 2: "13%" has a % sign'):
+        read(table("12", "13%", "15"))
+    with pytest.raises(InputError, match='row 3: "15" lacks the % sign'):
+        read(table("12%", "13%", "15"))
+    task = read(table("12%", "0", "NA", "-999"), missing="-999")
+    assert column(task, "a") == [0.12, 0, None, None]
+
+
+def test_a_minus_beside_a_plus_is_not_taken_for_missing(read):
+    assert "missing-as-level" not in codes(read("a,y\n+,p\n-,q\n-,p\n+,q\n"))
+    assert "missing-as-level" in codes(read("a,y\nu,p\n-,q\n-,p\nu,q\n"))

@@ -12,13 +12,14 @@ import numpy as np
 from fewfold.arrays import Array, Bools, Floats, Ints
 from fewfold.data.reading.frame import Frame, Text
 from fewfold.data.reading.layout import shortened
-from fewfold.data.reading.spelling import PLAIN, Spellings, is_missing
+from fewfold.data.reading.spelling import PLAIN, Spellings, is_missing, matches
 from fewfold.data.table import blocks
 from fewfold.errors import InputError, counted
 from fewfold.options import Reading
 
 LARGEST = 1e150  # Its square is still a double.
 _NOT_POINT, _NOT_COMMA, _NOT_TRUTH, _TWO_VALUES, _NUMBER, _WORD, _DATE = (1 << k for k in range(7))
+_PER_CENT, _BARE = 1 << 7, 1 << 8
 _WHOLE_WITH_ZEROS = re.compile(r"(-?[0-9]+)\.0+")
 CODE = re.compile(r"(?=.*[0-9])(?=.*[A-Z])[A-Z0-9_-]+")
 _PLAIN = re.compile(PLAIN)
@@ -130,6 +131,8 @@ class Columns:
     def _word_traits(self) -> Array:
         words = self.spellings
         point, comma = ~np.isnan(words.point), ~np.isnan(words.comma)
+        per_cent = matches(self.frame.words, "%")
+        needs_no_sign = np.isin(np.fmax(words.point, words.comma), [0, *self.missing_numbers])
         traits = (
             _NOT_POINT * ~point
             + _NOT_COMMA * ~comma
@@ -137,12 +140,14 @@ class Columns:
             + _TWO_VALUES * (point & comma & (words.point != words.comma))
             + np.where(point | comma, _NUMBER, _WORD)
             + _DATE * words.date
+            + _PER_CENT * per_cent
+            + _BARE * ~(per_cent | needs_no_sign)
         )
-        return np.where(words.missing, 0, traits).astype(np.uint8)
+        return np.where(words.missing, 0, traits).astype(np.uint16)
 
     def _traits(self, columns: Ints) -> Array:
         """For each text column, the traits that any of its cells has."""
-        traits = np.zeros(len(columns), np.uint8)
+        traits = np.zeros(len(columns), np.uint16)
         for block in blocks(len(columns), len(self.frame)):
             cells = self._word_traits[self.frame.coded(columns[block])]
             traits[block] = np.bitwise_or.reduce(cells, axis=0)
@@ -170,6 +175,8 @@ class Columns:
         comma = (traits & _NOT_COMMA == 0) & (self.reading.decimal != ".")
         if (wrong := ~(truth | point | comma)).any():
             raise self._stray(int(columns[wrong.argmax()]), remedy)
+        if (mixed := (traits & _PER_CENT > 0) & (traits & _BARE > 0)).any():
+            raise self._half_in_per_cent(int(columns[mixed.argmax()]))
         for at in np.flatnonzero(point & comma & (traits & _TWO_VALUES > 0)):
             point[at] = self._settled_mark(int(columns[at])) == "."
         for mark, shown in ((".", point & ~comma), (",", comma & ~point)):
@@ -194,6 +201,15 @@ class Columns:
             f'{self.frame.cell(column, row)}: the mark in "{word}" could be for decimals or for '
             f"thousands{self.frame.line(row)}. Pass --decimal point or --decimal comma."
         )
+
+    def _half_in_per_cent(self, column: int) -> InputError:
+        """Beside 12%, a bare 12 or 0.5 could be a percentage or a share."""
+        traits = self._word_traits[self.frame.coded(np.array([column]))[:, 0]]
+        signed, bare = traits & _PER_CENT > 0, traits & _BARE > 0
+        remedy = "Give every number in the column a % sign, or none."
+        if signed.sum() < bare.sum():
+            return self.refuse_cell(column, signed, "has a % sign that others lack", remedy)
+        return self.refuse_cell(column, bare, "lacks the % sign that others have", remedy)
 
     def _stray(self, column: int, remedy: Remedy) -> InputError:
         traits = self._word_traits[self.frame.coded(np.array([column]))[:, 0]]

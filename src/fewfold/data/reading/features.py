@@ -31,6 +31,8 @@ _LEFT_OUT = {
     "counts, or pass --drop to silence this.",
     "date-column": "left out {}: dates or times are not features. Pass --time to train on the past "
     "only, or work out a number from them, such as an age.",
+    "sample-annotations": "left out {}: annotations of the samples often give the target away. "
+    "Pass --keep to use one, or --drop to silence this.",
 }
 _STARTS_AS_NUMBER = re.compile(r"[<>~=\u2264\u2265 ]*[-+]?[.,]?[0-9]")
 
@@ -91,6 +93,8 @@ def _survey(
         if j not in reasons or frame.names[j] in insisted:
             remedy = "Leave it out with --drop, or merge its rare levels."
             within("levels", len(text.words), f'column "{frame.names[j]}"', remedy)
+    annotations = (j for j in candidates.tolist() if frame.names[j] in frame.annotations)
+    reasons |= dict.fromkeys(annotations, "sample-annotations")
     unfit = defaultdict(list)
     for name, reason in sorted((frame.names[j], reason) for j, reason in reasons.items()):
         if name not in insisted:
@@ -117,7 +121,7 @@ def level_notices(levels: Mapping[str, Sequence[str]]) -> list[Notice]:
             f"{example}. If they mean the same, pass --ignore-case."
         )
         notices.append(Notice("case-variants", message, tuple(variants)))
-    odd = {name: list(filter(is_missing, words)) for name, words in levels.items()}
+    odd = {name: _like_missing(words) for name, words in levels.items()}
     if odd := {name: words for name, words in odd.items() if words}:
         spelt = sorted({word for words in odd.values() for word in words})
         message = (
@@ -126,6 +130,11 @@ def level_notices(levels: Mapping[str, Sequence[str]]) -> list[Notice]:
         )
         notices.append(Notice("missing-as-level", message, tuple(odd), "note"))
     return notices
+
+
+def _like_missing(levels: Sequence[str]) -> list[str]:
+    """Beside a plus, a minus is a test's result."""
+    return [word for word in levels if is_missing(word) and not (word == "-" and "+" in levels)]
 
 
 def _number_notices(

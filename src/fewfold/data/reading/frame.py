@@ -43,6 +43,7 @@ class Frame:
     first: the number in the first column's name, where the columns came without names.
     open_ended: whether columns beyond the last are all zeros, as in a libsvm file.
     declared: columns that the format itself calls categorical.
+    annotations: columns that the format sets apart from the measurements.
     types: the Python type of the labels in a column that came from memory.
     decimal, separator: the marks that the file was seen to use.
     gaps: the lines of rows without a single value, which were skipped.
@@ -60,6 +61,7 @@ class Frame:
     open_ended: bool = False
     id_name: str | None = None
     declared: frozenset[str] = frozenset()
+    annotations: frozenset[str] = frozenset()
     types: Mapping[str, type] = field(default_factory=dict)
     decimal: str | None = None
     separator: str | None = None
@@ -150,7 +152,11 @@ class Frame:
         else:
             whole = len(self) == len(numbers)
             for block in blocks(len(self), 8 * numbers.shape[1]):
-                out[block, into] = numbers[block if whole else self.rows[block]].take(slots, axis=1)
+                rows = np.asarray(numbers[block if whole else self.rows[block]], float)
+                if isinstance(into, slice):  # The default mode would go through a buffer.
+                    rows.take(slots, axis=1, out=out[block, into], mode="clip")
+                else:
+                    out[block, into] = rows.take(slots, axis=1)
 
     def coded(self, columns: Ints) -> Array:
         """The positions in `words` of the cells of text columns."""

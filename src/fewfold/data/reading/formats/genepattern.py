@@ -31,7 +31,8 @@ def read_gct(stream: Stream, reading: Reading, wanted: Wanted) -> Frame:
             f'"{stream.name}" declares {genes:,} genes and {samples:,} samples, but holds '
             f"{len(frame) - extra_rows:,} and {len(columns) - 1:,}. Copy it again, or fix line 2."
         )
-    return transposed(frame.take_columns(columns))
+    turned = transposed(frame.take_columns(columns))
+    return replace(turned, annotations=frozenset(turned.names[:extra_rows]))
 
 
 def read_cls(stream: Stream, reading: Reading) -> tuple[list[str], tuple[Notice, ...]]:
