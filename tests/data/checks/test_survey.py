@@ -99,6 +99,11 @@ def test_near_duplicate_rows_want_a_group(count, features, spread):
     assert codes(task_of(frame.assign(who=who), group="who")) == []
 
 
+def test_near_duplicates_whose_features_were_mostly_measured_once():
+    frame = subjects(features=6, spread=0)[0].assign(visit=subjects(features=1)[0].iloc[:, 0])
+    assert codes(task_of(frame)) == ["near-duplicate-rows"]
+
+
 @pytest.mark.parametrize("spell", [lambda who: who + 100, lambda who: [f"S{k}" for k in who]])
 def test_a_subject_id_wants_a_group_even_when_dropped(spell):
     frame, who = subjects(spread=3)

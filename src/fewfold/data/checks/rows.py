@@ -12,7 +12,7 @@ from fewfold.data.task import Task
 from fewfold.errors import counted
 
 _MOST_ROWS, _MOST_FEATURES, _NEIGHBOURS = 600, 200, 24
-_FEWEST_FEATURES = 4
+_FEWEST_FEATURES, _FEWEST_FRACTIONS = 4, 10
 _GAP = 2.5
 
 
@@ -55,7 +55,9 @@ def _duplicates(task: Task, profile: Profile, first: Ints) -> list[Notice]:
 
 
 def _near_duplicates(task: Task, profile: Profile, rows: Ints) -> list[Notice]:
-    usable = profile.measured & (profile.known >= 0.8 * len(profile.rows))
+    # A measurement made once for each of a few subjects has few values, but they are fractions.
+    usable = profile.measured | (~profile.whole & (profile.distinct >= _FEWEST_FRACTIONS))
+    usable &= profile.known >= 0.8 * len(profile.rows)
     usable &= profile.quantiles[:, 3] > profile.quantiles[:, 1]
     if usable.sum() < _FEWEST_FEATURES or len(rows) < 12:
         return []
