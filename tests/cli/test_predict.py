@@ -53,3 +53,11 @@ def test_no_cell_is_a_live_formula():
     text = to_csv(["name"], ([cell] for cell in cells))
     rows = list(csv.reader(io.StringIO(text, newline="")))[1:]
     assert rows == [[f"'{cell}"] for cell in cells[:5]] + [[cell] for cell in cells[5:]]
+
+
+def test_the_studys_own_files_are_never_overwritten(cli, folder, tmp_path):
+    FRAME.to_csv(tmp_path / "new.csv", index=False)
+    own = folder / "predictions.csv"
+    before = own.read_text()
+    done = cli("predict", folder, tmp_path / "new.csv", "--out", own)
+    assert (done.returncode, own.read_text()) == (2, before)

@@ -225,3 +225,12 @@ def test_a_newer_folder_is_never_written_to(folder):
     (folder / "ledger" / "study.json").write_text('{"format": 99}')
     with pytest.raises(InputError, match="format 99"):
         run(out=folder, force=True)
+
+
+@pytest.mark.parametrize("role", ["frame", "labels", "test"])
+def test_not_even_force_replaces_a_table_that_the_study_reads(tmp_path, role):
+    table().to_csv(tmp_path / "features.csv", index=False)
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match="would overwrite"):
+        run(out=tmp_path, force=True, **{role: tmp_path / "features.csv"})
+    assert contents(tmp_path) == before

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fewfold.api.result import Study
+from fewfold.api.saving import spare_tables
 from fewfold.data.loading import read_task, read_test_task
 from fewfold.engine.fingerprint import fingerprint
 from fewfold.engine.forecast import Forecast, forecast
@@ -26,6 +27,8 @@ from fewfold.storage import holds
 def conduct(source: Any, target: Any, options: Options, out: Path | None) -> Study | Forecast:
     """With `out`, each job is saved there as it ends, and those already saved are not run."""
     running = options.running
+    if out is not None:
+        spare_tables(out, source, options.reading.labels, options.assessing.test)
     with announcing_compilation(running.quiet):
         setting = prepare(source, target, options)
         plan = make_plan(setting.task, options)

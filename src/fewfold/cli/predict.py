@@ -21,11 +21,14 @@ def predict(study: StudyFolder, data: Data, out: Out = None, *, options: Options
     """Predict new rows, as CSV. They need only the model's features, in any order."""
     from fewfold.api.predicting import predict_rows
     from fewfold.ledger.folder import read_model, read_result
+    from fewfold.report.outputs import is_study_file
     from fewfold.report.spreadsheet import to_csv
     from fewfold.report.tables import prediction_cells, prediction_names
 
     if out is not None and out.exists() and out.resolve() == Path(data).resolve():
         raise InputError(f'--out would overwrite the new rows in "{data}". Name another file.')
+    if out is not None and is_study_file(study, out):
+        raise InputError(f'--out would overwrite the study\'s own "{out.name}". Name another file.')
     read_result(study)
     model = read_model(study)
     rows, predictions = predict_rows(model, data, options.reading)

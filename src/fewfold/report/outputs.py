@@ -2,12 +2,25 @@
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from fewfold.diagnostics.guard import attempt
 from fewfold.incidents import collecting
+from fewfold.ledger.folder import LEDGER, MODEL, RESULT
 from fewfold.ledger.records import Ledger
 from fewfold.report.tables import features_csv, leaderboard_csv, predictions_csv
+
+FEATURES, LEADERBOARD, PREDICTIONS = "features.csv", "leaderboard.csv", "predictions.csv"
+REPORT = "report.html"
+
+
+def is_study_file(folder: Path, file: str | Path) -> bool:
+    """Whether a study in this folder has, or would write, a file at this path."""
+    folder, file = folder.resolve(), Path(file).expanduser().resolve()
+    names = (FEATURES, LEADERBOARD, PREDICTIONS, REPORT, RESULT, MODEL)
+    in_ledger = file.parent == folder / LEDGER and file.suffix in (".npz", ".json")
+    return in_ledger or (file.parent == folder and file.name in names)
 
 
 def result_json(result: dict[str, Any]) -> str:
@@ -19,13 +32,13 @@ def outputs(ledger: Ledger, result: dict[str, Any]) -> Iterator[tuple[str, str]]
     from fewfold.report.figures import plots  # matplotlib is slow to import
     from fewfold.report.page import render_page
 
-    yield "features.csv", features_csv(result)
-    yield "leaderboard.csv", leaderboard_csv(result)
-    yield "predictions.csv", predictions_csv(ledger)
+    yield FEATURES, features_csv(result)
+    yield LEADERBOARD, leaderboard_csv(result)
+    yield PREDICTIONS, predictions_csv(ledger)
     with collecting() as failures:
         wanted = attempt("the figures", lambda: plots(result, ledger)) or {}
         drawn = [(plot, attempt(f'the figure "{name}"', plot.svg)) for name, plot in wanted.items()]
     figures = [(plot, svg) for plot, svg in drawn if svg]
     yield from ((f"figures/{plot.name}.svg", svg) for plot, svg in figures)
-    yield "report.html", render_page(result, ledger.header, figures, [m for _, m in failures])
-    yield "result.json", result_json(result)
+    yield REPORT, render_page(result, ledger.header, figures, [m for _, m in failures])
+    yield RESULT, result_json(result)
