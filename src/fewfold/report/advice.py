@@ -243,8 +243,9 @@ def _suspect_rows(result: Json) -> str | None:
     one = len(suspects) == 1
     return (
         f"{count} {'was' if one else 'were'} missed with confidence whenever held out: "
-        f"{quoted(suspects, 4)}. Check {'its label' if one else 'their labels'}, but do not drop "
-        "rows just for being missed: that would flatter the estimate."
+        f"{quoted(suspects, 4)}. Where classes overlap, a few such rows are to be expected. Check "
+        f"{'its label' if one else 'their labels'}, but do not drop rows just for being missed: "
+        "that would flatter the estimate."
     )
 
 
