@@ -41,6 +41,9 @@ def blend(out_of_bag: Trials, apparent: Predictions) -> Bootstrap:
     inside, outside, blind = (-metric.sign * v for v in (fitted, out_of_bag.value, chance))
     plain = (1 - _OUT_OF_BAG) * inside + _OUT_OF_BAG * outside
     excess = min(outside, blind) - inside
+    # A constant model's apparent score is that of no information, to within rounding error.
+    if excess <= 1e-9 * max(abs(inside), abs(outside)):
+        excess = 0.0
     overfitting = excess / (blind - inside) if excess > 0 else 0.0
     extra = (1 - _OUT_OF_BAG) * _OUT_OF_BAG * overfitting / (1 - (1 - _OUT_OF_BAG) * overfitting)
     losses = {"632": plain, "632plus": plain + excess * extra}
@@ -56,7 +59,6 @@ def no_information(metric: Metric, target: Target, predictions: Predictions) -> 
     rows = len(target)
     shuffled = np.random.default_rng(0).permutation(rows)
     shifts = range(min(rows, max(_MOST_PAIRS // rows, 5)))
-    sums = [
-        metric.tally(target, predictions.take(np.roll(shuffled, s))).sum(axis=0) for s in shifts
-    ]
+    shifted = (predictions.take(np.roll(shuffled, shift)) for shift in shifts)
+    sums = [metric.tally_rows(target, np.arange(rows), made).sum(axis=0) for made in shifted]
     return float(metric.value(np.sum(sums, axis=0)))

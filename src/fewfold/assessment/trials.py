@@ -27,10 +27,10 @@ class Trials:
         """From each split's held-out rows and the predictions for them."""
         tallies, units = [], []
         for rows, predictions in made:
-            truth = target.take(rows)
-            order = np.argsort(truth.units, kind="stable")
-            names, starts = np.unique(truth.units[order], return_index=True)
-            tallies.append(np.add.reduceat(metric.tally(truth, predictions)[order], starts))
+            order = np.argsort(target.units[rows], kind="stable")
+            names, starts = np.unique(target.units[rows][order], return_index=True)
+            by_row = metric.tally_rows(target, rows, predictions)
+            tallies.append(np.add.reduceat(by_row[order], starts))
             units.append(names)
         splits = np.repeat(np.arange(len(units)), [len(names) for names in units])
         return cls(metric, target, np.concatenate(tallies), np.concatenate(units), splits)

@@ -73,7 +73,7 @@ class ResampleJob:
             test,
             model.features,
             {name: examiner.scored(choice) for name, choice in picks.items()},
-            setting.specification.metric.tally(task.target.take(train), apparent).sum(axis=0),
+            setting.specification.metric.tally_rows(task.target, train, apparent).sum(axis=0),
             tuple(None if choice is None else examiner.scored(choice) for choice in choices),
             tuple(examiner.curve(at, examiner.tallies(winner)) for at in everyone if self.curves),
         )
@@ -96,7 +96,6 @@ class _Examiner:
 
     def __init__(self, procedure: Procedure, task: Task, rows: Ints):
         self._procedure, self._task, self._rows = procedure, task, rows
-        self._truth = task.target.take(rows)
         self._made: dict[Choice, Predictions] = {}
 
     def predictions(self, choice: Choice) -> Predictions:
@@ -110,8 +109,8 @@ class _Examiner:
         return Scored(choice.contender, size, self.predictions(choice))
 
     def tallies(self, choice: Choice) -> Floats:
-        metric = self._procedure.specification.metric
-        sums: Floats = metric.tally(self._truth, self.predictions(choice)).sum(axis=0)
+        metric, made = self._procedure.specification.metric, self.predictions(choice)
+        sums: Floats = metric.tally_rows(self._task.target, self._rows, made).sum(axis=0)
         return sums
 
     def curve(self, contender: int, like: Floats) -> Floats:

@@ -5,7 +5,7 @@ candidates at once, and the leave-one-unit-out sums behind an interval.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -52,6 +52,7 @@ class Metric:
     degree: 2 where tallies count pairs of rows, each pair from both ends.
     evidence: for a metric that behaves like a share, the most coin flips that it can be worth,
         from the class sizes with the positive class first. None for a loss without such a bound.
+    moments: whether tallies hold powers of the target, which lose their digits far from zero.
     """
 
     name: str
@@ -66,6 +67,7 @@ class Metric:
     two_classes_only: bool = False
     degree: int = 1
     evidence: Callable[[Floats], float] | None = None
+    moments: bool = False
 
     @property
     def sign(self) -> float:
@@ -82,9 +84,22 @@ class Metric:
             2 * _NUDGE
         )
 
+    def tally_rows(self, whole: Target, rows: Ints, predictions: Predictions) -> Floats:
+        """`tally` for some rows of a target, fit to be added to that of any others."""
+        truth = whole.take(rows)
+        if self.moments:
+            origin = whole.y.mean()
+            truth = replace(truth, y=truth.y - origin)
+            predictions = Predictions(predictions.values - origin)
+        return self.tally(truth, predictions)
+
     def score(self, target: Target, predictions: Predictions) -> Floats:
         """The metric on these rows, for each candidate."""
-        return self.value(self.tally(target, predictions).sum(axis=-2))
+        if self.moments:
+            tallies = self.tally_rows(target, np.arange(len(target)), predictions)
+        else:
+            tallies = self.tally(target, predictions)
+        return self.value(tallies.sum(axis=-2))
 
 
 def with_count(per_row: Array) -> Floats:

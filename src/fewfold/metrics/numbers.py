@@ -37,4 +37,6 @@ _loss = partial(Metric, kind="regression", greater_is_better=False, bounds=(0.0,
 MSE = _loss("mean_squared_error", tally=_squared_errors, total=mean_of)
 RMSE = _loss("rmse", tally=_squared_errors, total=_root_mean)
 MAE = _loss("mae", tally=_absolute_errors, total=mean_of)
-R2 = Metric("r2", "regression", _errors_and_moments, _explained, bounds=(-np.inf, 1.0))
+R2 = Metric(
+    "r2", "regression", _errors_and_moments, _explained, bounds=(-np.inf, 1.0), moments=True
+)
