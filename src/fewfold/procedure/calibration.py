@@ -59,8 +59,14 @@ def unweighted(candidates: tuple[int, ...], class_weights: Floats) -> Calibratio
 
 
 def decide(probabilities: Floats, stakes: Floats) -> Predictions:
-    """Predict the class with the greatest probability times stake; rounding error is a tie."""
-    return Predictions((probabilities * stakes).round(12).argmax(axis=-1), probabilities)
+    """Predict the class with the greatest probability times stake.
+
+    Rounding error is a tie, and a tie goes to the more probable class: under class weights, a
+    model without features ties on every row.
+    """
+    worth = (probabilities * stakes).round(12)
+    tied = worth == worth.max(axis=-1, keepdims=True)
+    return Predictions(np.where(tied, probabilities.round(12), -1.0).argmax(axis=-1), probabilities)
 
 
 def tune_stakes(probabilities: Floats, target: Target, metric: Metric, balancing: Floats) -> Floats:
