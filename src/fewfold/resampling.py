@@ -41,6 +41,18 @@ def repeated_folds(target: Target, count: int, repeats: int, seed: int) -> list[
     return [split for r in rounds for split in folds(target, count, derive_seed(seed, r))]
 
 
+def fold_count(target: Target, most: int) -> int:
+    """How many folds to assess on: few enough that the largest class is in each, but 5 if it can.
+
+    Folds that each hold out a single class form no pair for AUC, and always test the class that
+    their training rows have less of.
+    """
+    units = len(np.unique(target.units))
+    if target.regression or target.time is not None:
+        return min(most, units)
+    return min(most, units, max(int(target.unit_counts.max()), 5))
+
+
 def subsample(target: Target, share: float, seed: int) -> Split:
     """A stratified share of the units to train on, and the rest. It takes no notice of time."""
     place = _deal(target, seed)

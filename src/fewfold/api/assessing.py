@@ -15,10 +15,10 @@ from fewfold.data.positive import positive_class
 from fewfold.data.target import Target, first_seen_codes
 from fewfold.engine.feasibility import check_assessment
 from fewfold.engine.refitting import Refitter
-from fewfold.errors import InputError, unknown
+from fewfold.errors import InputError, counted, unknown
 from fewfold.metrics import find_metric
 from fewfold.options import Assessing
-from fewfold.resampling import bootstraps, derive_seed, repeated_folds
+from fewfold.resampling import bootstraps, derive_seed, fold_count, repeated_folds
 
 _FOLDS, _REPEATS = 10, 3
 
@@ -68,7 +68,9 @@ def assess(
     refitter = Refitter(estimator, X, labels, target, measure)
     rounds = 1 if time is not None else repeats or _REPEATS
     if method == "cv":
-        splits = repeated_folds(target, _FOLDS, rounds, derive_seed(seed, "outer"))
+        splits = repeated_folds(
+            target, fold_count(target, _FOLDS), rounds, derive_seed(seed, "outer")
+        )
     else:
         splits = bootstraps(target, replicates, derive_seed(seed, "bootstrap"))
     if not splits:
@@ -77,6 +79,10 @@ def assess(
         delayed(refitter.predict)(*split, derive_seed(seed, n)) for n, split in enumerate(splits)
     )
     trials = Trials.of(measure, target, zip((split.test for split in splits), made, strict=True))
+    if not np.isfinite(trials.value):
+        raise InputError(f"{measure.name} is undefined on the held-out rows. Try another metric.")
+    if time is not None:
+        return estimate(trials, f"validation on {counted(len(splits), 'later window')}")
     if method == "cv":
         return estimate(trials, f"cross-validation, {rounds} x {len(splits) // rounds} folds")
     rows = np.arange(len(target))
@@ -114,6 +120,10 @@ def read_target(
         None if time is None else np.unique(np.asarray(time), return_inverse=True)[1].astype(float)
     )
     if is_regressor(estimator):
+        if pd.isna(pd.to_numeric(y, errors="coerce")).any():
+            raise InputError(
+                "the estimator is a regressor, but y is not numbers. Use a classifier."
+            )
         return Target(y.astype(float), 0, units, order), ()
     labels, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
     classes = tuple(labels.tolist())

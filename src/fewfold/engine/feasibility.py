@@ -1,5 +1,7 @@
 """Refuse, before any fitting, an assessment that these rows cannot support."""
 
+from numbers import Integral
+
 import numpy as np
 
 from fewfold.data.target import Target
@@ -20,7 +22,11 @@ def check_assessment(
         raise unknown("assessment", options.assess, METHODS)
     least = {"repeats": 1, "replicates": 2, "permutations": 0}
     for name, bound in least.items():
-        if (value := getattr(options, name)) is not None and value < bound:
+        if (value := getattr(options, name)) is None:
+            continue
+        if not isinstance(value, Integral):
+            raise InputError(f"--{name} must be a whole number; got {value!r}.")
+        if int(value) < bound:
             raise InputError(f"--{name} must be at least {bound}; got {value}.")
     if target.time is not None and options.assess in ("632", "632plus"):
         raise InputError(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fewfold.assessment.permutation import verdict
+from fewfold.data.target import Target
 from fewfold.data.task import Task
 from fewfold.engine.diagnosing import diagnostic_jobs
 from fewfold.engine.feasibility import check_assessment
@@ -18,7 +19,7 @@ from fewfold.ledger.records import Ledger, job_key
 from fewfold.metrics import find_metric
 from fewfold.options import Options
 from fewfold.procedure.scale import scale_for
-from fewfold.resampling import Split, bootstraps, derive_seed, repeated_folds
+from fewfold.resampling import Split, bootstraps, derive_seed, fold_count, folds, repeated_folds
 
 _FIRST_PERMUTATIONS = 20
 _MOST_PROFILED = 200
@@ -62,7 +63,7 @@ def make_plan(task: Task, options: Options) -> Plan:
     plan = Plan(
         asked.assess,
         effort,
-        min(scale.outer_folds, len(np.unique(target.units))),
+        fold_count(target, scale.outer_folds),
         repeats if asked.assess == "cv" or both else 0,
         asked.replicates if resampled else 0,
         0 if asked.assess == "none" else scale.half_samples,
@@ -70,14 +71,22 @@ def make_plan(task: Task, options: Options) -> Plan:
     )
     if plan.repeats and not outer_splits(plan, task, options.seed):
         raise InputError(
-            "no rows can be tested on a model of earlier ones. --time needs several distinct "
+            "no rows can be tested on a model of earlier ones. --time needs at least 3 distinct "
             "times and, with --group, groups that begin after others have."
         )
     return plan
 
 
 def outer_splits(plan: Plan, task: Task, seed: int) -> list[Split]:
-    return repeated_folds(task.target, plan.folds, plan.repeats, derive_seed(seed, "outer"))
+    splits = repeated_folds(task.target, plan.folds, plan.repeats, derive_seed(seed, "outer"))
+    return _tunable(task.target, splits)
+
+
+def _tunable(target: Target, splits: list[Split]) -> list[Split]:
+    """Less any whose training rows have no inner fold, as they are all of one unit or one time."""
+    if target.time is None:
+        return [split for split in splits if np.ptp(target.units[split.train]) > 0]
+    return [split for split in splits if folds(target.take(split.train), 5, seed=0)]
 
 
 def next_jobs(plan: Plan, setting: Setting, ledger: Ledger) -> list[Job]:
@@ -94,7 +103,8 @@ def _fits(plan: Plan, setting: Setting, ledger: Ledger) -> Iterator[Job]:
     for number, split in enumerate(outer_splits(plan, setting.task, setting.seed)):
         yield ResampleJob(job_key("outer", number), split, contenders=True, curves=True)
     seed, alone = derive_seed(setting.seed, "bootstrap"), plan.repeats == 0
-    for number, split in enumerate(bootstraps(setting.task.target, plan.replicates, seed)):
+    target = setting.task.target
+    for number, split in enumerate(_tunable(target, bootstraps(target, plan.replicates, seed))):
         yield ResampleJob(job_key("bootstrap", number), split, contenders=alone, curves=alone)
 
 

@@ -67,4 +67,9 @@ def _respect_units(model: Any, target: Target, seed: int) -> None:
             _respect_units(step, target, seed)
     cv = model.get_params(deep=False).get("cv", "absent")
     if cv is None or isinstance(cv, Integral):
-        model.set_params(cv=[tuple(split) for split in folds(target, int(cv or 5), seed)])
+        if not (splits := folds(target, int(cv or 5), seed)):
+            raise InputError(
+                f"{type(model).__name__} cross-validates, but a training set is all of one group "
+                "or one time. It needs more groups or more distinct times."
+            )
+        model.set_params(cv=[tuple(split) for split in splits])

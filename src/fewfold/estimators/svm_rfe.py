@@ -49,6 +49,10 @@ class _Elimination(PathSelector):
         selector, column = self._selector(), by_name(self)
         target, classes = as_target(y, groups, self._regression)
         splits = as_splits(self.cv, X, y, target, groups)
+        if not splits and (self.n_features is None or len(selector.costs) > 1):
+            raise ValueError(
+                "cv gives no folds to choose the cost and size on: it needs two groups."
+            )
         search = Search(find_metric(None, target), X.shape[1], splits=splits)
         scaled, center, spread = standardised(X[:, column], self.scale)
         path, fit = selector.eliminate(Encoded.of(scaled, target), search, self.n_features)

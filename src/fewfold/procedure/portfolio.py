@@ -1,6 +1,7 @@
 """From a task and the user's options to the procedure's specification."""
 
 from dataclasses import replace
+from numbers import Integral
 
 from fewfold.data.task import Task
 from fewfold.errors import InputError, counted, unknown
@@ -35,6 +36,11 @@ def specify(task: Task, options: Searching) -> Specification:
     scale, pairs = scale_for(task, options.effort), _pairs(task, options)
     refuse_unaffordable(task, scale, pairs)
     contenders = _contenders(task, options, cap, scale, pairs)
+    if not any(0 < contender.sizes[-1] <= cap for contender in contenders):
+        raise InputError(
+            f"--select none uses all {task.table.n_features:,} features, more than --max-features "
+            f"{cap} allows. Add a selector, as in --select anova, or leave out the limit."
+        )
     scale = replace(scale, notices=scale.notices + limit_notices(task, scale, contenders))
     slack = _SLACK[options.size_rule]
     return Specification(contenders, metric, cap, slack, scale.inner_folds, scale=scale)
@@ -44,6 +50,8 @@ def feature_cap(task: Task, options: Searching) -> int:
     """The most features that a model may use."""
     if options.max_features is None:
         return task.table.n_features
+    if not isinstance(options.max_features, Integral):
+        raise InputError(f"--max-features must be a whole number; got {options.max_features!r}.")
     if options.max_features < 1:
         raise InputError(f"--max-features must be at least 1; got {options.max_features}.")
     if options.max_features < len(task.keep):
