@@ -152,6 +152,36 @@ def _permutation(ledger: Ledger) -> Json:
     return {"p_value": found.p_value, "permutations": counts}
 
 
+def _unscored(ledger: Ledger) -> Iterator[Notice]:
+    """What a test table, or the later windows, lack the rows to measure."""
+    header, tested = ledger.header, {}
+    if header.target.time is not None and (outer := ledger.records("outer")):
+        tested["the later windows"] = header.target.take(np.concatenate([r.test for r in outer]))
+    if "test" in ledger.shards:
+        tested["the test table"] = ledger.shards["test"].record.target
+    for where, target in tested.items():
+        if target.lacks_a_class:
+            absent = " or ".join(
+                f'"{header.classes[k]}"' for k in np.flatnonzero(target.counts == 0)
+            )
+            yield Notice(
+                "undefined-score",
+                f"no row of {where} is of the class {absent}, so the scores there say nothing of "
+                "how well it is found. Balanced accuracy leaves it out of its mean.",
+            )
+
+
+def _unused_features(ledger: Ledger) -> Iterator[Notice]:
+    model = ledger.final.delivered.model
+    if len(model.features) and model.calibration is not None and model.calibration.slope <= 0:
+        yield Notice(
+            "constant-model",
+            "the model's margins did not follow the class on the inner folds, so it gives every "
+            "row the same probabilities. Its features play no part: do not report them.",
+            severity="serious",
+        )
+
+
 def _notices(ledger: Ledger, boot: Bootstrap | None, headline: Estimate | None) -> Iterator[Notice]:
     for profile in ledger.records("profile"):
         yield from profile.notices
@@ -170,6 +200,8 @@ def _notices(ledger: Ledger, boot: Bootstrap | None, headline: Estimate | None) 
     if as_json(headline) is None and plan["assess"] != "none":
         message = f"{ledger.header.metric_name} is undefined on the held-out rows."
         yield Notice("undefined-score", f"{message} Try another --metric.", severity="serious")
+    yield from _unscored(ledger)
+    yield from _unused_features(ledger)
     total: Counter[tuple[str, str]] = Counter()
     for shard in ledger.shards.values():
         total.update(shard.incidents)

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator
 
 from fewfold.errors import counted
+from fewfold.metrics import METRICS
 from fewfold.report.wording import Json, number, ranged, settings
 
 Line = tuple[str, str]
@@ -42,11 +43,13 @@ def _choice(result: Json) -> Iterator[Line]:
     names = model["features"]
     if not names:
         yield "Features", "none: no subset did clearly better than using no feature at all"
-        yield "Model", f"always predict the {'majority class' if classes else 'mean'}"
+        yield "Model", f"always predict the {_guess(result)}"
         return
     everything = len(names) == result["features"]
     yield "Features", f"{'all ' * everything}{len(names):,}: {_first(names, _MOST_NAMES)}"
     chooser = "" if everything else f", on features chosen by {model['selector']}"
+    if chooser and set(names) == set(model["kept"]):
+        chooser = ", on the kept features alone"
     loss = {k: v for k, v in model["selector_settings"].items() if k == "loss"}
     yield "Model", f"{model['learner']}{_settings(model['params'])}{chooser}{_settings(loss)}"
 
@@ -55,10 +58,10 @@ def _estimates(result: Json) -> Iterator[Line]:
     headline, references, metric = result["estimate"], result["references"], result["metric"]
     if headline:
         yield "Estimate", f"{metric} {ranged(headline)}, by {headline['method']}"
-        plain = "majority class" if result["classes"] else "mean"
-        baseline = "kept features alone" if result["model"]["kept"] else plain
+        baseline = "kept features alone" if result["model"]["kept"] else _guess(result)
         pessimistic = ", out of bag" * (not result["plan"]["repeats"])
-        yield "  Baseline", f"{ranged(references['baseline'])}: {baseline}{pessimistic}"
+        baseline += pessimistic + _majority_score(result)
+        yield "  Baseline", f"{ranged(references['baseline'])}: {baseline}"
         yield "  Unselected", f"{ranged(references['all_features'])}: all features{pessimistic}"
     else:
         yield "Estimate", "none was made" if result["plan"]["assess"] == "none" else "undefined"
@@ -70,9 +73,29 @@ def _estimates(result: Json) -> Iterator[Line]:
         yield "Bootstrap", f"training (optimistic) {number(boot['training'])}, {', '.join(shown)}"
     if result.get("test"):
         yield "Test", f"{metric} {ranged(result['test'])}, on the {result['test']['method']}"
+    elif "test" in result:
+        yield "Test", f"{metric} is undefined on the separate test table"
     if result["p_value"] is not None:
         runs = counted(result["permutations"]["run"], "permutation")
         yield "Permutation", f"p = {result['p_value']:.2g}, from {runs} of the whole search"
+
+
+def _guess(result: Json) -> str:
+    """What a model without features predicts. A tuned threshold may favour a rarer class."""
+    if not result["classes"]:
+        return "mean"
+    return "best single class" if METRICS[result["metric"]].tuned else "majority class"
+
+
+def _majority_score(result: Json) -> str:
+    """Where classes are near even, a split's majority tends to be its held-out rows' minority."""
+    baseline, metric = result["references"]["baseline"], result["metric"]
+    if metric not in ("accuracy", "error") or result["model"]["kept"] or not baseline:
+        return ""
+    share = max(result["classes"].values()) / result["rows"]
+    score = share if metric == "accuracy" else 1 - share
+    differs = abs(score - baseline["value"]) >= 0.01
+    return f"; on all rows it scores {number(score)}" if differs else ""
 
 
 def _cautions(result: Json) -> Iterator[Line]:
