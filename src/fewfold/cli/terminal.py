@@ -20,13 +20,17 @@ def one_line(text: str) -> str:
 
 
 def show(text: str) -> None:
-    """Print text for a person to read."""
-    print(printable(text))
+    """Print text for a person to read, spelling out any letter that the terminal lacks."""
+    encoding = sys.stdout.encoding
+    print(printable(text).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def emit(text: str) -> None:
-    """Print a file's worth of CSV or JSON: exactly, unless it goes to a terminal."""
-    sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
+    """Print a file's worth of CSV or JSON: exactly and as UTF-8, unless it goes to a terminal."""
+    if sys.stdout.isatty():
+        show(text.removesuffix("\n"))
+    else:
+        sys.stdout.buffer.write(text.encode())
 
 
 def warn(label: str, message: str) -> None:
