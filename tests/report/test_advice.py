@@ -5,6 +5,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 import fewfold
+from fewfold.report.advice import _serious
 from tests.tables import as_frame, planted
 
 
@@ -77,3 +78,17 @@ def test_the_learning_curve_tells_too_few_rows_from_enough():
     ample = codes(studied(*planted(rows=900, features=3, classes=0), **options))
     assert "more-rows" in scarce
     assert ample == ["better-features", "enough-rows"]
+
+
+@pytest.mark.parametrize(
+    ("codes", "doubted"),
+    [
+        (["target-copy", "test-overlap-ids"], "2 serious warnings: until then the estimate of 0.9"),
+        (["test-overlap-ids"], "the serious warning: until then the score on the test table"),
+        (["constant-model"], None),
+    ],
+)
+def test_a_serious_warning_casts_doubt_only_on_the_score_that_it_touches(codes, doubted):
+    warnings = [{"code": code, "severity": "serious"} for code in codes]
+    message = _serious({"warnings": warnings, "estimate": {"value": 0.9}})
+    assert doubted in message if doubted else message is None

@@ -30,13 +30,15 @@ def advise(result: Json) -> list[Json]:
 
 
 def _serious(result: Json) -> str | None:
-    count = sum(warning["severity"] == "serious" for warning in result["warnings"])
-    if not count:
+    codes = [w["code"] for w in result["warnings"] if w["severity"] == "serious"]
+    codes = [code for code in codes if code != "constant-model"]  # It leaves nothing to mend.
+    if not codes:
         return None
-    return (
-        f"First deal with the {counted(count, 'serious warning')}: until then the estimate of "
-        f"{number(result['estimate']['value'])} may not hold on new rows."
-    )
+    doubted = f"estimate of {number(result['estimate']['value'])}"
+    if all(code.startswith("test-overlap") for code in codes):
+        doubted = "score on the test table"
+    warnings = "serious warning" if len(codes) == 1 else f"{len(codes)} serious warnings"
+    return f"First deal with the {warnings}: until then the {doubted} may not hold on new rows."
 
 
 def _beats_baseline(result: Json) -> bool:
