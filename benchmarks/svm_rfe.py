@@ -85,7 +85,8 @@ def compile_seconds():
     """The first fit's CPU time with an empty cache, less the second's."""
     script = (
         "import time, numpy as np; from fewfold import SVMRFE; X = np.eye(20)\n"
-        "t = time.process_time(); SVMRFE().fit(X, np.arange(20) % 2); print(time.process_time() - t)"
+        "t = time.process_time(); SVMRFE().fit(X, np.arange(20) % 2)\n"
+        "print(time.process_time() - t)"
     )
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {"NUMBA_CACHE_DIR": cache}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from fewfold.errors import counted
 from fewfold.ledger.records import Header
 from fewfold.report.citations import LEARNER_NAMES, PAPERS, SELECTOR_NAMES, uncited
-from fewfold.report.wording import Json, metric_name, ranged, sentence, settings
+from fewfold.report.wording import Json, guess, metric_name, ranged, sentence, settings
 
 _ADAPTATIONS = ("screened", "subsampled")
 _BOOTSTRAPS = {
@@ -26,7 +26,7 @@ def references(paragraph: str) -> list[tuple[str, str]]:
 def model_in_words(result: Json) -> str:
     model = result["model"]
     if not model["features"]:
-        return f"the {'majority class' if result['classes'] else 'mean'}, which uses no feature"
+        return f"the {guess(result)}, which uses no feature"
     learner = uncited(LEARNER_NAMES.get(model["learner"], model["learner"]))
     learner += f" ({settings(model['params'])})" if model["params"] else ""
     size = counted(len(model["features"]), "feature")

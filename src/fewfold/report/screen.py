@@ -4,8 +4,7 @@ import textwrap
 from collections.abc import Iterator
 
 from fewfold.errors import counted
-from fewfold.metrics import METRICS
-from fewfold.report.wording import Json, number, ranged, settings
+from fewfold.report.wording import Json, guess, number, ranged, settings
 
 Line = tuple[str, str]
 
@@ -36,14 +35,14 @@ def _choice(result: Json) -> Iterator[Line]:
     yield "Table", size
     if classes:
         positive = {result["positive"]: " (positive)"}
-        counts = [f"{name} {count:,}{positive.get(name, '')}" for name, count in classes.items()]
-        yield "Target", f"{result['target']}: {_first(counts, _MOST_CLASSES)}"
+        counts = [f"{name}{positive.get(name, '')}: {count:,}" for name, count in classes.items()]
+        yield "Target", f"{result['target']}, with {_first(counts, _MOST_CLASSES)}"
     else:
         yield "Target", f"{result['target']}, a number"
     names = model["features"]
     if not names:
         yield "Features", "none: no subset did clearly better than using no feature at all"
-        yield "Model", f"always predict the {_guess(result)}"
+        yield "Model", f"always predict the {guess(result)}"
         return
     everything = len(names) == result["features"]
     yield "Features", f"{'all ' * everything}{len(names):,}: {_first(names, _MOST_NAMES)}"
@@ -58,7 +57,7 @@ def _estimates(result: Json) -> Iterator[Line]:
     headline, references, metric = result["estimate"], result["references"], result["metric"]
     if headline:
         yield "Estimate", f"{metric} {ranged(headline)}, by {headline['method']}"
-        baseline = "kept features alone" if result["model"]["kept"] else _guess(result)
+        baseline = "kept features alone" if result["model"]["kept"] else guess(result)
         pessimistic = ", out of bag" * (not result["plan"]["repeats"])
         baseline += pessimistic + _majority_score(result)
         yield "  Baseline", f"{ranged(references['baseline'])}: {baseline}"
@@ -78,13 +77,6 @@ def _estimates(result: Json) -> Iterator[Line]:
     if result["p_value"] is not None:
         runs = counted(result["permutations"]["run"], "permutation")
         yield "Permutation", f"p = {result['p_value']:.2g}, from {runs} of the whole search"
-
-
-def _guess(result: Json) -> str:
-    """What a model without features predicts. A tuned threshold may favour a rarer class."""
-    if not result["classes"]:
-        return "mean"
-    return "best single class" if METRICS[result["metric"]].tuned else "majority class"
 
 
 def _majority_score(result: Json) -> str:

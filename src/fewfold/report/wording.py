@@ -3,6 +3,8 @@
 import unicodedata
 from typing import Any
 
+from fewfold.metrics import METRICS
+
 Json = dict[str, Any]
 
 _METRICS = {
@@ -62,6 +64,13 @@ def contender_name(row: Json) -> str:
     if row["role"] == "baseline":
         return "no feature" if row["learner"] == "baseline" else f"kept features + {row['learner']}"
     return f"{'all features' if row['role'] == 'all' else row['selector']} + {row['learner']}"
+
+
+def guess(result: Json) -> str:
+    """What a model without features predicts. A tuned threshold may favour a rarer class."""
+    if not result["classes"]:
+        return "mean"
+    return "best single class" if METRICS[result["metric"]].tuned else "majority class"
 
 
 def settings(params: Json) -> str:

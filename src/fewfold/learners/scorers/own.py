@@ -6,7 +6,7 @@ from functools import partial
 from fewfold.data.encoded import Encoded
 from fewfold.learners.base import Learner, Params
 from fewfold.learners.knn import KNN
-from fewfold.learners.lda import LEAST_VARIANCE, LDA
+from fewfold.learners.lda import LDA, LEAST_VARIANCE
 from fewfold.learners.logistic import Logistic
 from fewfold.learners.naive_bayes import NaiveBayes
 from fewfold.learners.ridge import Ridge
