@@ -1,6 +1,7 @@
 """How fewfold tells users that something is wrong, or worth knowing."""
 
 import difflib
+import re
 from collections.abc import Iterable, Sequence
 
 
@@ -13,6 +14,11 @@ def quoted(names: Iterable[object], most: int = 6) -> str:
     texts = [f'"{name}"' for name in names]
     rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest
+
+
+def unpadded(text: str) -> str:
+    """For a terminal: names from fixed-width files can hold hundreds of spaces."""
+    return re.sub(" {8,}", " ... ", text)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

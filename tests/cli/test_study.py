@@ -69,3 +69,11 @@ def test_help_imports_nothing_heavy():
     assert "--target" in ran.stdout
     imported = {line.rsplit("|", 1)[-1].strip() for line in ran.stderr.splitlines()}
     assert not imported & {"numba", "sklearn", "pandas", "matplotlib"}
+
+
+def test_a_padded_name_does_not_flood_the_terminal(cli, tmp_path):
+    frame = as_frame(*planted(40, 4, useful=1, shift=4)).rename(columns={"x000": f"a{' ' * 300}1"})
+    frame.assign(copy=frame.iloc[:, 0]).to_csv(tmp_path / "table.csv", index=False)
+    ran = cli("study", tmp_path / "table.csv", "--target", "y", "--assess", "none", *CHEAP)
+    assert "a ... 1" in ran.stdout
+    assert "a ... 1" in ran.stderr

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable
 
 from fewfold.data.notice import Notice
+from fewfold.errors import unpadded
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -34,7 +35,7 @@ def emit(text: str) -> None:
 
 
 def warn(label: str, message: str) -> None:
-    print(printable(f"{label}: {one_line(message)}"), file=sys.stderr)
+    print(printable(f"{label}: {unpadded(one_line(message))}"), file=sys.stderr)
 
 
 def tell(notices: Iterable[Notice], quiet: bool = False) -> None:

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
-from fewfold.errors import counted
+from fewfold.errors import counted, unpadded
 from fewfold.report.wording import Json, guess, number, ranged, settings
 
 Line = tuple[str, str]
@@ -20,7 +20,7 @@ def screen(result: Json) -> str:
 
 def _wrapped(label: str, text: str) -> str:
     return textwrap.fill(
-        text,
+        unpadded(text),
         _WIDTH,
         initial_indent=label.ljust(_INDENT),
         subsequent_indent=" " * _INDENT,
@@ -34,9 +34,9 @@ def _choice(result: Json) -> Iterator[Line]:
     size = f"{counted(result['rows'], 'row')}, {counted(result['features'], 'feature')}"
     yield "Table", size
     if classes:
-        positive = {result["positive"]: " (positive)"}
-        counts = [f"{name}{positive.get(name, '')}: {count:,}" for name, count in classes.items()]
-        yield "Target", f"{result['target']}, with {_first(counts, _MOST_CLASSES)}"
+        positive = {result["positive"]: ", positive"}
+        counts = [f"{name} ({count:,}{positive.get(name, '')})" for name, count in classes.items()]
+        yield "Target", f"{result['target']}: {_first(counts, _MOST_CLASSES)}"
     else:
         yield "Target", f"{result['target']}, a number"
     names = model["features"]
