@@ -1,7 +1,9 @@
 """How often the 95% interval holds the delivered model's true performance.
 
 Each run draws a table from a known population, runs the nested study, and scores the delivered
-model on 10,000 fresh rows. Run: python -m benchmarks.coverage [cheap | rivals | default] [RUNS]
+model on 10,000 fresh rows. Run:
+
+    python -m benchmarks.coverage [cheap | rivals | default] [RUNS] [WORLD ...]
 
 cheap: every world, with one selector and one learner (400 runs a cell).
 rivals: three worlds, adding the conservative z and Bates's nested cross-validation (100 runs).
@@ -52,7 +54,9 @@ def one_run(world, number, mode):
         return [(test, fit(train).predict(task.table.values, test)) for train, test in splits]
 
     scale = specification.scale
-    made = run(repeated_folds(task.target, scale.outer_folds, scale.outer_repeats, seed))
+    made = run(
+        repeated_folds(task.target, scale.outer_folds, scale.outer_repeats, seed, steady=True)
+    )
     fresh = world.task(rng, FRESH_ROWS)
     delivered = fit(task.rows).predict(fresh.table.values, fresh.rows)
     rivals = {"conservative z": conservative_z, "Bates": bates} if mode == "rivals" else {}
@@ -91,13 +95,14 @@ def report(world, metric, runs, methods):
     return held["fewfold"]
 
 
-def main(mode="cheap", runs=None):
+def main(mode="cheap", runs=None, *names):
     runs = int(runs or {"cheap": 400, "rivals": 100, "default": 40}[mode])
     chosen = {
         "rivals": [("weak", 60), ("weak", 200), ("regression, weak", 60)],
         "default": [("weak", 60)],
     }
     worlds = [w for w in WORLDS if mode == "cheap" or (w.name, w.rows) in chosen[mode]]
+    worlds = [w for w in worlds if not names or w.name in names]
     methods = ["fewfold", "corrected t", "Wilson"] + ["conservative z", "Bates"] * (
         mode == "rivals"
     )

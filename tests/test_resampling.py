@@ -79,3 +79,12 @@ def test_permuting_keeps_each_groups_mix_of_labels():
 
     assert (permuted(target, 1).y != target.y).mean() > 0.4
     assert mixes(permuted(target, 1)) == mixes(target)
+
+
+@pytest.mark.parametrize("sizes", [(15, 15), (24, 24), (23, 25), (40, 22)])
+def test_steady_folds_never_turn_the_majority_over(sizes):
+    target = Target.of(np.repeat([0, 1], sizes), 2)
+    splits = folds(target, 10, 0, steady=True)
+    assert sorted(np.concatenate([split.test for split in splits])) == list(range(sum(sizes)))
+    leads = {np.sign(np.diff(target.take(split.train).counts)[0]) for split in splits}
+    assert leads == {np.sign(sizes[1] - sizes[0])}

@@ -23,22 +23,33 @@ def derive_seed(seed: int, *identity: str | int) -> int:
     return int.from_bytes(digest.digest()) >> 1
 
 
-def folds(target: Target, count: int, seed: int) -> list[Split]:
+def folds(target: Target, count: int, seed: int, steady: bool = False) -> list[Split]:
     """Cross-validation folds: stratified, with whole units, or expanding windows under time.
 
     There are fewer than `count` where the rows do not allow so many, and none with one unit.
+
+    steady: keep the classes' shares steady, not the folds' sizes, as an estimate needs. Otherwise
+        folds of 2 + 1 and 1 + 2 always test the class that their training rows have less of.
     """
     if target.time is not None:
         return _expanding_windows(target, count)
-    fold = _deal(target, seed) % count
+    place, strata = _deal(target, seed)
+    if steady:
+        for stratum in np.unique(strata):
+            places = place[strata == stratum]
+            if np.ptp(places) + 1 >= count:  # Smaller classes stay spread over different folds.
+                place[strata == stratum] -= places.min()
+    fold = place % count
     splits = [Split(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
     return [split for split in splits if len(split.train) and len(split.test)]
 
 
-def repeated_folds(target: Target, count: int, repeats: int, seed: int) -> list[Split]:
+def repeated_folds(
+    target: Target, count: int, repeats: int, seed: int, steady: bool = False
+) -> list[Split]:
     """Several rounds of `folds`. Time allows only one."""
     rounds = range(repeats if target.time is None else min(repeats, 1))
-    return [split for r in rounds for split in folds(target, count, derive_seed(seed, r))]
+    return [split for r in rounds for split in folds(target, count, derive_seed(seed, r), steady)]
 
 
 def fold_count(target: Target, most: int) -> int:
@@ -55,7 +66,7 @@ def fold_count(target: Target, most: int) -> int:
 
 def subsample(target: Target, share: float, seed: int) -> Split:
     """A stratified share of the units to train on, and the rest. It takes no notice of time."""
-    place = _deal(target, seed)
+    place, _ = _deal(target, seed)
     chosen = np.floor((place + 1) * share + 0.5) > np.floor(place * share + 0.5)
     return Split(np.flatnonzero(chosen), np.flatnonzero(~chosen))
 
@@ -93,8 +104,8 @@ def permuted(target: Target, seed: int) -> Target:
     return replace(target, y=y)
 
 
-def _deal(target: Target, seed: int) -> Ints:
-    """For each row, its unit's place in an order that is by class and otherwise random.
+def _deal(target: Target, seed: int) -> tuple[Ints, Ints]:
+    """For each row, its unit's place in an order by class and otherwise random, and its class.
 
     A unit of several classes counts as its rarest, which is the one that folds can run short of.
     """
@@ -105,7 +116,7 @@ def _deal(target: Target, seed: int) -> Ints:
         rarity = np.argsort(np.argsort(-np.bincount(classes), kind="stable"))
         np.maximum.at(strata, units, rarity[classes])
     order = np.lexsort((np.random.default_rng(seed).random(len(names)), strata))
-    return np.argsort(order)[units]
+    return np.argsort(order)[units], strata[units]
 
 
 def _expanding_windows(target: Target, count: int) -> list[Split]:

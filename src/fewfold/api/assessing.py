@@ -69,7 +69,7 @@ def assess(
     rounds = 1 if time is not None else repeats or _REPEATS
     if method == "cv":
         splits = repeated_folds(
-            target, fold_count(target, _FOLDS), rounds, derive_seed(seed, "outer")
+            target, fold_count(target, _FOLDS), rounds, derive_seed(seed, "outer"), steady=True
         )
     else:
         splits = bootstraps(target, replicates, derive_seed(seed, "bootstrap"))

@@ -78,7 +78,8 @@ def make_plan(task: Task, options: Options) -> Plan:
 
 
 def outer_splits(plan: Plan, task: Task, seed: int) -> list[Split]:
-    splits = repeated_folds(task.target, plan.folds, plan.repeats, derive_seed(seed, "outer"))
+    seed = derive_seed(seed, "outer")
+    splits = repeated_folds(task.target, plan.folds, plan.repeats, seed, steady=True)
     return _tunable(task.target, splits)
 
 

@@ -44,13 +44,15 @@ def solve_grid(
     """
     n = gram.shape[0]
     work = np.empty((8, n))
-    for i in range(n):
-        work[0, i] = gram[i, i]
+    members = np.empty(n, np.int64)
     room = min(n, _MOST_FREE)
     factor, free = np.empty((room, room)), np.empty(n, np.int64)
     capped = 0
     for p in range(span[0], span[1]):
-        hard = False
+        hard, block = False, _block(gram, lower[p], upper[p], members)
+        local = np.empty((5, len(block) if len(block) < n else 0))
+        for a in range(len(block)):
+            work[0, a] = block[a, a]
         for c in range(span[2], span[3]):
             b, f, cost = coef[p, c], fitted[p, c], costs[c]
             if hard:  # No variable sat at the last cost's bound, so a larger one changes nothing.
@@ -64,13 +66,51 @@ def solve_grid(
                 elif c > 0 and started[p, c - 1]:
                     _seed(gram, coef[p, c - 1], costs[c - 1], lower[p], upper[p], cost, b, f)
                 started[p, c] = True
-            problem = (targets[p], lower[p], upper[p], cost, epsilon)
-            bias[p, c], converged = _solve(gram, problem, b, f, work, factor, free, tol, max_steps)
+            target, low, high, own_b, own_f = targets[p], lower[p], upper[p], b, f
+            if len(block) < n:
+                for a in range(len(block)):
+                    i = members[a]
+                    local[0, a], local[1, a], local[2, a] = target[i], low[i], high[i]
+                    local[3, a], local[4, a] = b[i], f[i]
+                target, low, high, own_b, own_f = local[0], local[1], local[2], local[3], local[4]
+            problem = (target, low, high, cost, epsilon)
+            bias[p, c], converged = _solve(
+                block, problem, own_b, own_f, work, factor, free, tol, max_steps
+            )
+            if len(block) < n:
+                _spread(gram, members, own_b, b, f)
             capped += not converged
             hard = converged
             for i in range(n):
                 hard &= (b[i] == 0.0) | ((b[i] > cost * lower[p, i]) & (b[i] < cost * upper[p, i]))
     return capped
+
+
+@finite_kernel
+def _block(gram: Floats, lower: Floats, upper: Floats, members: Ints) -> Floats:
+    """The Gram matrix of a problem's `members` if they are few, as for two of many classes."""
+    count = 0
+    for i in range(len(gram)):
+        members[count] = i
+        count += lower[i] < upper[i]
+    if 2 * count > len(gram) or count == 0:
+        return gram
+    block = np.empty((count, count))
+    for a in range(count):
+        for b in range(count):
+            block[a, b] = gram[members[a], members[b]]
+    return block
+
+
+@finite_kernel
+def _spread(gram: Floats, members: Ints, solved: Floats, coef: Floats, fitted: Floats) -> None:
+    """Carry a solution on `members` alone over to all rows."""
+    for a in range(len(solved)):
+        i = members[a]
+        change, coef[i] = solved[a] - coef[i], solved[a]
+        if change != 0.0:
+            for t in range(len(fitted)):
+                fitted[t] += change * gram[i, t]
 
 
 Problem = tuple[Floats, Floats, Floats, float, float]
