@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from numba.core.errors import NumbaError
+
 Incidents = Counter[tuple[str, str]]
 
 _collector: ContextVar[Incidents | None] = ContextVar("incidents", default=None)
@@ -42,3 +44,9 @@ def record_cap(solver: str, count: int = 1) -> None:
     """Report that `count` fits stopped at the iteration cap; zero is fine and says nothing."""
     if count:
         record("iteration-cap", f"the {solver} solver stopped at its iteration cap", count)
+
+
+def raise_if_fatal(error: Exception) -> None:
+    """A result must not depend on the machine's memory, nor on whether a kernel compiles there."""
+    if isinstance(error, MemoryError | NumbaError):
+        raise error

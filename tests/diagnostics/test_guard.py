@@ -1,6 +1,8 @@
+import numba
 import pytest
+from numba.core.errors import TypingError
 
-from fewfold.diagnostics.guard import attempt
+from fewfold.diagnostics.guard import guarded
 from fewfold.incidents import collecting
 
 
@@ -9,7 +11,12 @@ def test_a_failure_is_recorded_but_a_lack_of_memory_is_raised():
         raise MemoryError
 
     with collecting() as failures:
-        assert attempt("the ratio", lambda: 1 / 0) is None
+        assert guarded("the ratio", lambda: 1 / 0) is None
         with pytest.raises(MemoryError):
-            attempt("the matrix", exhaust)
+            guarded("the matrix", exhaust)
     assert [code for code, _ in failures] == ["failed-diagnostic"]
+
+
+def test_a_kernel_that_does_not_compile_is_raised():
+    with pytest.raises(TypingError):
+        guarded("the kernel", numba.njit(lambda: "one" + 1))

@@ -63,7 +63,7 @@ def test_remedies_help_where_theory_says_that_they_must():
 
 def test_a_failed_diagnostic_is_reported_and_the_study_goes_on(monkeypatch, tmp_path):
     def broken(*arguments):
-        raise MemoryError("no room")
+        raise ArithmeticError("no answer")
 
     monkeypatch.setattr(diagnosing, "squared_distances", broken)
     monkeypatch.setattr(remedying._Bench, "_bagging", broken)
@@ -74,4 +74,10 @@ def test_a_failed_diagnostic_is_reported_and_the_study_goes_on(monkeypatch, tmp_
     assert len(failures(study)) == 4
     assert study.diagnostics["remedies"]["bagging"] is None
     assert study.diagnostics["remedies"]["boosting"] is not None
-    assert "roc&#34; failed with MemoryError" in (tmp_path / "report.html").read_text("utf-8")
+    assert "roc&#34; failed with ArithmeticError" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_diagnostic_out_of_memory_stops_the_study(monkeypatch):
+    monkeypatch.setattr(diagnosing, "squared_distances", lambda *_: np.empty(2**57))
+    with pytest.raises(fewfold.InputError, match='"table" ran out of memory'):
+        fewfold.study(as_frame(*planted()), "y", assess="none", **SMALL)

@@ -3,16 +3,15 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from fewfold.incidents import record
+from fewfold.incidents import raise_if_fatal, record
 
 T = TypeVar("T")
 
 
-def attempt(name: str, measure: Callable[[], T]) -> T | None:
+def guarded(name: str, measure: Callable[[], T]) -> T | None:
     try:
         return measure()
-    except MemoryError:
-        raise  # A result must not depend on the machine's memory.
     except Exception as error:
+        raise_if_fatal(error)
         record("failed-diagnostic", f"{name} failed with {type(error).__name__}: {error}")
         return None

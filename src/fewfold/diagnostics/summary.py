@@ -6,7 +6,7 @@ from typing import Any
 
 from fewfold.diagnostics import learning, mistakes, reliability
 from fewfold.diagnostics.dimensionality import dimensionality
-from fewfold.diagnostics.guard import attempt
+from fewfold.diagnostics.guard import guarded
 from fewfold.diagnostics.held_out import Json, assessed, error_metric
 from fewfold.diagnostics.remedies import Probes, selection
 from fewfold.ledger.records import Ledger
@@ -31,7 +31,7 @@ def diagnose(ledger: Ledger) -> Json:
     return {
         "error": error_metric(ledger.header.metric).name,
         **{
-            name: attempt(f'the diagnostic "{name}"', partial(read, ledger)) if applies else None
+            name: guarded(f'the diagnostic "{name}"', partial(read, ledger)) if applies else None
             for name, (applies, read) in parts.items()
         },
     }

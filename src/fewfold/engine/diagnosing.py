@@ -16,7 +16,7 @@ from fewfold.diagnostics.distances import (
     untied,
 )
 from fewfold.diagnostics.floor import BayesFloor, measure_floor
-from fewfold.diagnostics.guard import attempt
+from fewfold.diagnostics.guard import guarded
 from fewfold.diagnostics.held_out import assessed
 from fewfold.diagnostics.pieces import affordable_rows, thinned
 from fewfold.diagnostics.records import HeldOutSurvey, Lesson, Survey
@@ -120,11 +120,11 @@ class SurveyJob:
     def run(self, setting: Setting) -> Survey:
         task, seed = setting.task, derive_seed(setting.seed, self.key)
         table, target, features = task.table, task.target, np.arange(task.table.n_features)
-        spread = attempt("distances", lambda: _concentration(setting, task.rows, features, seed))
+        spread = guarded("distances", lambda: _concentration(setting, task.rows, features, seed))
         if target.regression:
             return Survey(None, None, spread, None)
         rows = thinned(target, task.rows, affordable_rows(_MARKER_ROWS, len(features)), seed)
-        markers = attempt("the search for markers", lambda: find_markers(table, target, rows))
+        markers = guarded("the search for markers", lambda: find_markers(table, target, rows))
         floor, narrowed = _floor(setting, features), 0 < len(self.chosen) < len(features)
         return Survey(floor, _floor(setting, self.chosen) if narrowed else None, spread, markers)
 
@@ -139,7 +139,7 @@ class UnseenJob:
     most_rows: int
 
     def run(self, setting: Setting) -> HeldOutSurvey | None:
-        return attempt("the survey of the chosen features", lambda: self._survey(setting))
+        return guarded("the survey of the chosen features", lambda: self._survey(setting))
 
     def _survey(self, setting: Setting) -> HeldOutSurvey | None:
         task, seed = setting.task, derive_seed(setting.seed, self.key)
@@ -173,7 +173,7 @@ class LessonJob:
 
     def run(self, setting: Setting) -> Lesson | None:
         job = ResampleJob(self.key, self.split)
-        return attempt("the learning curve", lambda: Lesson(self.share, job.run(setting)))
+        return guarded("the learning curve", lambda: Lesson(self.share, job.run(setting)))
 
 
 def _floor(setting: Setting, features: Ints, rows: Ints | None = None) -> BayesFloor | None:
@@ -186,7 +186,7 @@ def _floor(setting: Setting, features: Ints, rows: Ints | None = None) -> BayesF
             return measure_floor(values, y, _MOST_CONFLICTS)
         return measure_floor(values[rows], y[rows], 0)
 
-    return attempt("the count of identical rows", measure)
+    return guarded("the count of identical rows", measure)
 
 
 def _concentration(setting: Setting, rows: Ints, features: Ints, seed: int) -> Concentration | None:

@@ -9,7 +9,7 @@ from fewfold.arrays import Array, Floats, Ints
 from fewfold.data.encoded import Encoded
 from fewfold.data.encoding import encode_rows
 from fewfold.diagnostics.association import strongest
-from fewfold.diagnostics.guard import attempt
+from fewfold.diagnostics.guard import guarded
 from fewfold.diagnostics.held_out import error_metric
 from fewfold.diagnostics.pieces import affordable_rows, piece, thinned
 from fewfold.diagnostics.records import Probe, Staircase
@@ -57,7 +57,7 @@ class ProbeJob:
     size: ProbeSize
 
     def run(self, setting: Setting) -> Probe | None:
-        return attempt("the trial of remedies", lambda: _Bench(self, setting).probe())
+        return guarded("the trial of remedies", lambda: _Bench(self, setting).probe())
 
 
 @dataclass(frozen=True)
@@ -84,16 +84,16 @@ class _Bench:
         self._features: dict[str, int] = {}
 
     def probe(self) -> Probe:
-        attempt("the trial of k-NN", self._neighbours)
-        attempt("the trial of regularisation", self._regularisation)
+        guarded("the trial of k-NN", self._neighbours)
+        guarded("the trial of regularisation", self._regularisation)
         return Probe(
             self._test,
             len(self._train),
             self._predictions,
             self._features,
-            attempt("the trial of flexibility", self._flexibility),
-            attempt("the trial of boosting", self._boosting),
-            attempt("the trial of bagging", self._bagging),
+            guarded("the trial of flexibility", self._flexibility),
+            guarded("the trial of boosting", self._boosting),
+            guarded("the trial of bagging", self._bagging),
         )
 
     @cached_property

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from fewfold.diagnostics.guard import attempt
+from fewfold.diagnostics.guard import guarded
 from fewfold.incidents import collecting
 from fewfold.ledger.folder import LEDGER, MODEL, RESULT
 from fewfold.ledger.records import Ledger
@@ -36,8 +36,8 @@ def outputs(ledger: Ledger, result: dict[str, Any]) -> Iterator[tuple[str, str]]
     yield LEADERBOARD, leaderboard_csv(result)
     yield PREDICTIONS, predictions_csv(ledger)
     with collecting() as failures:
-        wanted = attempt("the figures", lambda: plots(result, ledger)) or {}
-        drawn = [(plot, attempt(f'the figure "{name}"', plot.svg)) for name, plot in wanted.items()]
+        wanted = guarded("the figures", lambda: plots(result, ledger)) or {}
+        drawn = [(plot, guarded(f'the figure "{name}"', plot.svg)) for name, plot in wanted.items()]
     figures = [(plot, svg) for plot, svg in drawn if svg]
     yield from ((f"figures/{plot.name}.svg", svg) for plot, svg in figures)
     yield REPORT, render_page(result, ledger.header, figures, [m for _, m in failures])

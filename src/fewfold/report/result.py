@@ -4,7 +4,7 @@ from typing import Any
 
 from fewfold.assessment.summary import summarise
 from fewfold.diagnostics.ceiling import ceiling
-from fewfold.diagnostics.guard import attempt
+from fewfold.diagnostics.guard import guarded
 from fewfold.diagnostics.summary import diagnose
 from fewfold.incidents import collecting
 from fewfold.ledger.records import Ledger
@@ -16,10 +16,10 @@ def build_result(ledger: Ledger) -> dict[str, Any]:
     result = summarise(ledger)
     result["model"]["member_weights"] = member_weights(ledger)
     with collecting() as failures:
-        result["importances"] = attempt("the importances", lambda: importances(ledger))
-        result["bayes"] = attempt("the Bayes floor", lambda: ceiling(ledger))
+        result["importances"] = guarded("the importances", lambda: importances(ledger))
+        result["bayes"] = guarded("the Bayes floor", lambda: ceiling(ledger))
         result["diagnostics"] = diagnose(ledger)
-        result["advice"] = attempt("the advice", lambda: advise(result)) or []
+        result["advice"] = guarded("the advice", lambda: advise(result)) or []
     result["warnings"] += [
         {"code": code, "message": message, "features": [], "severity": "warning"}
         for code, message in failures

@@ -181,3 +181,9 @@ def test_a_failed_fit_has_no_score_and_is_recorded():
     [(code, message)] = incidents
     assert code == "failed-fit"
     assert "ArithmeticError: too large" in message
+
+
+def test_a_search_does_not_pass_over_a_subset_for_lack_of_memory():
+    scorer = RefitScorer(lambda features: np.empty(2**57), 3)
+    with pytest.raises(MemoryError):
+        scorer.moves(np.arange(3))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewfold.arrays import Floats, Ints
-from fewfold.incidents import record
+from fewfold.incidents import raise_if_fatal, record
 
 
 class Scores(NamedTuple):
@@ -57,6 +57,7 @@ class SubsetScorer(ABC):
         return np.flatnonzero(held)
 
     def _failed(self, error: Exception) -> None:
+        raise_if_fatal(error)
         self.failure = self.failure or error
         cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
         record("failed-fit", f"a subset search passed over a subset that failed with {cause}")
