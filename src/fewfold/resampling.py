@@ -58,10 +58,9 @@ def fold_count(target: Target, most: int) -> int:
     Folds that each hold out a single class form no pair for AUC, and always test the class that
     their training rows have less of.
     """
-    units = len(np.unique(target.units))
     if target.regression or target.time is not None:
-        return min(most, units)
-    return min(most, units, max(int(target.unit_counts.max()), 5))
+        return min(most, target.n_units)
+    return min(most, target.n_units, max(int(target.unit_counts.max()), 5))
 
 
 def subsample(target: Target, share: float, seed: int) -> Split:

@@ -6,7 +6,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 
 import fewfold
 from tests.tables import planted
@@ -74,3 +74,12 @@ def test_margins_serve_for_auc_but_never_as_probabilities():
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(fewfold.InputError, match=message):
         fewfold.assess(GaussianNB(), *planted(), **options)
+
+
+def test_a_machine_that_reports_duels_is_scored_by_class():
+    X, y = planted(45, 4, classes=3, shift=2.0)
+    duels, by_class = (
+        fewfold.assess(SVC(decision_function_shape=shape), X, y, "cv", "roc_auc", repeats=1)
+        for shape in ("ovo", "ovr")
+    )
+    assert duels == by_class

@@ -97,10 +97,11 @@ def test_an_estimator_for_counts_gets_the_counts(estimator):
     )
 
 
-def test_an_estimators_own_folds_keep_groups_whole():
+@pytest.mark.parametrize("three", [3, np.int64(3)])
+def test_an_estimators_own_folds_keep_groups_whole(three):
     X, y = planted(40, 3)
     groups = np.arange(40) // 4
-    search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 3]}, cv=3)
+    search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 3]}, cv=three)
     fit = Foreign.of(search).fit(Encoded.of(X, Target.of(y, 2, groups)), {}, 0)
     assert len(fit.estimator.cv) == 3 and search.cv == 3
     assert not any(set(groups[train]) & set(groups[test]) for train, test in fit.estimator.cv)

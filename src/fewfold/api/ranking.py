@@ -26,7 +26,7 @@ from fewfold.procedure.specification import Contender, Specification
 from fewfold.procedure.training import TrainingSet
 from fewfold.selection import find_selector
 from fewfold.selection.base import Selector
-from fewfold.selection.filters.significance import benjamini_hochberg, shares_units
+from fewfold.selection.filters.significance import benjamini_hochberg
 from fewfold.selection.path import Path
 from fewfold.selection.penalised.stability import Stability
 from fewfold.selection.svm_rfe import SvmRfe
@@ -130,14 +130,14 @@ def _remarks(task: Task, method: str, path: Path) -> Iterator[Notice]:
             f"the table is too large to rank whole: {method} saw the {passed:,} of "
             f"{task.table.n_features:,} features with the highest F statistic.",
         )
-    if method in _TESTING and shares_units(task.target):
+    if method in _TESTING and task.target.shares_units:
         yield Notice(
             "dependent-rows",
             "p-values are left out: they need independent rows, and these come in groups. "
             "To get them, rank a table with one row for each group.",
         )
     elif "p_value" in path.statistics and (
-        task.target.time is not None or shares_units(task.target)
+        task.target.time is not None or task.target.shares_units
     ):
         yield Notice(
             "dependent-rows",

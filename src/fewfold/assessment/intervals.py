@@ -107,7 +107,7 @@ def _interval(
 def _loss_limits(
     metric: Metric, tested: Target, seen: float, variance: float, centre: float
 ) -> tuple[float, float]:
-    best, units = _perfect(metric), len(np.unique(tested.units))
+    best, units = _perfect(metric), tested.n_units
     relative = variance / max((seen - best) ** 2, 1e-300) + 1 / units**2
     stretch = math.exp(min(_quantile(units) * math.sqrt(relative), 50.0))
     loss = -metric.sign * max(abs(centre - best), 1e-12)
@@ -129,7 +129,7 @@ def _share_limits(
     flips = (share * (1 - share) + 1 / units) / (variance / span**2 + 1 / units**2)
     # A share of rows is worth no more than its rows; a share of pairs can be.
     flips = min(flips, rows**metric.degree)
-    low, high = wilson((centre - least) / span, flips, _quantile(len(np.unique(tested.units))))
+    low, high = wilson((centre - least) / span, flips, _quantile(tested.n_units))
     return least + span * low, least + span * high
 
 

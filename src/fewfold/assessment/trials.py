@@ -71,7 +71,7 @@ class Trials:
     def split_variance(self, influence: Floats) -> float | None:
         """Nadeau and Bengio's corrected variance; None with a single split."""
         pulls = np.bincount(self.splits, influence) / self.metric.degree
-        held_out = len(self.units) / len(pulls) / len(np.unique(self.target.units))
+        held_out = len(self.units) / len(pulls) / self.target.n_units
         return corrected_variance(pulls, held_out)
 
 

@@ -60,6 +60,15 @@ class Target:
         pairs = np.unique(self.units * self.n_classes + self.y)
         return np.bincount(pairs % self.n_classes, minlength=self.n_classes)
 
+    @cached_property
+    def n_units(self) -> int:
+        return len(np.unique(self.units))
+
+    @property
+    def shares_units(self) -> bool:
+        """Whether some rows belong together, as a group's or as copies of one row."""
+        return self.n_units < len(self)
+
     @property
     def lacks_a_class(self) -> bool:
         return not self.regression and len(self.present) < self.n_classes

@@ -49,7 +49,7 @@ def find_markers(table: Table, target: Target, rows: Ints) -> tuple[Marker, ...]
     for features, encoder, X in encoded_blocks(table, rows, np.arange(table.n_features)):
         found += _block_markers(table, known, features, encoder, X)
         columns += X.shape[1]
-    freedom = max(len(np.unique(known.units)) - 2, 1)
+    freedom = max(known.n_units - 2, 1)
     t = -stdtrit(freedom, _FALSE_ALARMS / (columns * target.n_classes))
     clear = [marker for marker in found if marker.correlation > t / np.sqrt(freedom + t**2)]
     clear.sort(key=lambda marker: -round(marker.correlation, 9))

@@ -2,8 +2,6 @@
 
 from numbers import Integral
 
-import numpy as np
-
 from fewfold.data.target import Target
 from fewfold.data.task import Label
 from fewfold.errors import InputError, counted, unknown
@@ -42,8 +40,7 @@ def check_assessment(
 
 
 def _check_size(target: Target, classes: tuple[Label, ...], metric: Metric) -> None:
-    units = len(np.unique(target.units))
-    noun = "row" if units == len(target) else "group"
+    units, noun = target.n_units, "group" if target.shares_units else "row"
     if units < _FEWEST_UNITS:
         raise InputError(
             f"the table has {counted(units, noun)}, too few to hold any out. "

@@ -1,7 +1,6 @@
 """Refit a user's scikit-learn estimator on a resample."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,9 @@ import numpy as np
 from fewfold.arrays import Array, Floats, Ints
 from fewfold.data.target import Target
 from fewfold.errors import InputError
+from fewfold.learners.base import widen
+from fewfold.learners.foreign import imposed
 from fewfold.metrics import Metric, Predictions
-from fewfold.resampling import folds
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,7 @@ class Refitter:
             return Predictions(values, np.eye(seen.n_classes)[values])
         model = clone(self.estimator)
         unseeded = (n for n, v in model.get_params().items() if v is None and "random_state" in n)
-        model.set_params(**dict.fromkeys(unseeded, seed))
-        if seen.time is not None or len(np.unique(seen.units)) < len(seen):
-            _respect_units(model, seen, seed)
+        model.set_params(**dict.fromkeys(unseeded, seed), **imposed(model, seen, seed))
         model.fit(_safe_indexing(self.X, train), self.labels[train])
         new = _safe_indexing(self.X, test)
         if seen.regression:
@@ -52,24 +50,4 @@ class Refitter:
             scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
         else:
             raise InputError(f"{self.metric.name} needs an estimator that has predict_proba.")
-        wide = np.full((len(scores), self.target.n_classes), absent)
-        wide[:, present] = scores
-        return wide
-
-
-def _respect_units(model: Any, target: Target, seed: int) -> None:
-    """Replace a number of inner folds by folds that keep groups and copies of a row together.
-
-    That reaches the estimator and a pipeline's steps, which are what sees exactly these rows.
-    """
-    for _, step in getattr(model, "steps", ()):
-        if hasattr(step, "get_params"):
-            _respect_units(step, target, seed)
-    cv = model.get_params(deep=False).get("cv", "absent")
-    if cv is None or isinstance(cv, Integral):
-        if not (splits := folds(target, int(cv or 5), seed)):
-            raise InputError(
-                f"{type(model).__name__} cross-validates, but a training set is all of one group "
-                "or one time. It needs more groups or more distinct times."
-            )
-        model.set_params(cv=[tuple(split) for split in splits])
+        return widen(scores, present, self.target.n_classes, absent)

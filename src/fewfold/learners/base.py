@@ -60,7 +60,7 @@ class Learner(ABC):
             scores = self._sweep(data.compact(), held_out, seed)
         else:
             scores = np.ones((len(self.grid(False)), held_out.shape[0], 1))
-        return _widen(scores, target.present, target.n_classes, self._absent_score)
+        return widen(scores, target.present, target.n_classes, self._absent_score)
 
     @abstractmethod
     def _fit(self, data: Encoded, params: Params, seed: int) -> Fit: ...
@@ -97,10 +97,11 @@ class WidenedFit:
     absent_score: float
 
     def scores(self, X: Floats) -> Floats:
-        return _widen(self.inner.scores(X), self.present, self.n_classes, self.absent_score)
+        return widen(self.inner.scores(X), self.present, self.n_classes, self.absent_score)
 
 
-def _widen(scores: Floats, present: Ints, n_classes: int, absent_score: float) -> Floats:
+def widen(scores: Floats, present: Ints, n_classes: int, absent_score: float) -> Floats:
+    """Scores for the `present` classes (last axis) as scores for all classes."""
     wide = np.full((*scores.shape[:-1], n_classes), absent_score)
     wide[..., present] = scores
     return wide

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -63,7 +64,9 @@ class Foreign(Learner):
         from sklearn.base import clone
 
         estimator = clone(self.estimator)
-        estimator.set_params(**_imposed(estimator, data.target, seed))
+        unseeded = (path for path, value in estimator.get_params().items() if value is None)
+        seeds = {p: derive_seed(seed, p) for p in unseeded if p.endswith("random_state")}
+        estimator.set_params(**seeds, **imposed(estimator, data.target, derive_seed(seed, "folds")))
         steps = _steps(estimator)
         raw = any(_wants_counts(step) for step in steps.values())
         reading = Reading(data.center, data.scale) if raw else None
@@ -102,24 +105,23 @@ def _steps(estimator: Any, prefix: str = "") -> dict[str, Any]:
     }
 
 
-def _imposed(estimator: Any, target: Target, seed: int) -> dict[str, Any]:
-    """Seeds where the user left none, one margin a class, and folds that obey groups and time."""
-    settings = estimator.get_params()
-    imposed: dict[str, Any] = {}
-    for path, value in settings.items():
-        if path.endswith("random_state") and value is None:
-            imposed[path] = derive_seed(seed, path)
-    for prefix in _steps(estimator):
-        count = settings.get(f"{prefix}cv", "no folds")
-        if (count is None or isinstance(count, int)) and _structured(target):
-            splits = folds(target, count or 5, derive_seed(seed, "folds"))
-            imposed[f"{prefix}cv"] = [(train, test) for train, test in splits]
-    shapes = [path for path in settings if path.endswith("decision_function_shape")]
-    return imposed | dict.fromkeys(shapes, "ovr")
+def imposed(estimator: Any, target: Target, seed: int) -> dict[str, Any]:
+    """Settings for one margin a class, and for inner folds that obey units and time.
 
-
-def _structured(target: Target) -> bool:
-    return target.time is not None or len(np.unique(target.units)) < len(target)
+    Folds reach the estimator and a pipeline's steps, which are what sees exactly these rows.
+    """
+    given = estimator.get_params()
+    settings: dict[str, Any] = {p: "ovr" for p in given if p.endswith("decision_function_shape")}
+    for prefix, step in _steps(estimator).items():
+        count = given.get(f"{prefix}cv", "no folds")
+        if isinstance(count, Integral | None) and (target.time is not None or target.shares_units):
+            if not (splits := folds(target, int(count or 5), seed)):
+                raise InputError(
+                    f"{type(step).__name__} cross-validates, but a training set is all of one "
+                    "group or one time. It needs more groups or more distinct times."
+                )
+            settings[f"{prefix}cv"] = [tuple(split) for split in splits]
+    return settings
 
 
 def _wants_counts(step: Any) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from fewfold.arrays import Floats, Ints
 from fewfold.data.encoded import Encoded
+from fewfold.learners.base import widen
 from fewfold.learners.scorers.base import Scores, SubsetScorer
 from fewfold.learners.scorers.judge import Form, Judge, both_sides
 from fewfold.resampling import Split
@@ -148,9 +149,8 @@ class _Fold:
         if not target.lacks_a_class:
             return outputs
         absent = 0.0 if self.model.form == "probability" else -np.inf
-        wide = np.full((*outputs.shape[:-1], target.n_classes), absent)
-        wide[..., target.present] = both_sides(outputs) if len(target.present) == 2 else outputs
-        return wide
+        outputs = both_sides(outputs) if len(target.present) == 2 else outputs
+        return widen(outputs, target.present, target.n_classes, absent)
 
 
 class _OneClass(FoldModel):

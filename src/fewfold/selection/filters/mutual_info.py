@@ -10,7 +10,6 @@ from fewfold.data.encoded import Encoded
 from fewfold.kernels.information import number_with_class, number_with_number
 from fewfold.selection.base import Search, Selector
 from fewfold.selection.filters.ordering import filter_path
-from fewfold.selection.filters.significance import shares_units
 from fewfold.selection.filters.states import counted_information, state_blocks, value_blocks
 from fewfold.selection.path import Path
 
@@ -84,7 +83,7 @@ def _ties(ordered: Floats) -> Ints:
 
 def _without_copies(data: Encoded) -> Encoded:
     """A bootstrap's copy of a row is its nearest neighbour on every feature, and always agrees."""
-    if not shares_units(data.target):
+    if not data.target.shares_units:
         return data
     marks = np.column_stack([data.target.units, data.y, data.X.sum(axis=1), data.X.std(axis=1)])
     rows = np.sort(np.unique(marks, axis=0, return_index=True)[1])

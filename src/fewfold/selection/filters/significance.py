@@ -54,10 +54,6 @@ def benjamini_hochberg(p_values: Floats) -> Floats:
 
 def p_value_columns(p_values: Floats, target: Target) -> dict[str, Floats]:
     """The p-values and their adjustment; nothing where rows come in groups, which voids them."""
-    if shares_units(target):
+    if target.shares_units:
         return {}
     return {"p_value": p_values, "fdr": benjamini_hochberg(p_values)}
-
-
-def shares_units(target: Target) -> bool:
-    return len(np.unique(target.units)) < len(target)
