@@ -9,11 +9,15 @@ class InputError(ValueError):
     """The data or the options are at fault. The message gives the cause and a remedy."""
 
 
-def quoted(names: Iterable[object], most: int = 6) -> str:
-    """List users' names in a message, cutting a long list short."""
-    texts = [f'"{name}"' for name in names]
+def listed(texts: Sequence[str], most: int) -> str:
+    """`a, b, c and 4 more`."""
     rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest
+
+
+def quoted(names: Iterable[object], most: int = 6) -> str:
+    """List users' names in a message, cutting a long list short."""
+    return listed([f'"{name}"' for name in names], most)
 
 
 def unpadded(text: str) -> str:
@@ -26,11 +30,9 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def unknown(what: str, name: object, known: Sequence[str], most: int = 20) -> InputError:
+def unknown(what: str, name: object, known: Sequence[str]) -> InputError:
     """The error for a name that does not exist, with the nearest one that does."""
     by_case = {option.casefold(): option for option in known}
     near = difflib.get_close_matches(str(name).casefold(), by_case, n=1)
-    remedy = (
-        f'Did you mean "{by_case[near[0]]}"?' if near else f"Choose from {quoted(known, most)}."
-    )
+    remedy = f'Did you mean "{by_case[near[0]]}"?' if near else f"Choose from {quoted(known, 20)}."
     return InputError(f'there is no {what} "{name}". {remedy}')

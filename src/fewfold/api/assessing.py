@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed
 
 from fewfold.arrays import Array
@@ -61,11 +62,9 @@ def assess(
     """
     if method not in (*METHODS, "cv"):
         raise unknown("method", method, [*METHODS, "cv"])
-    labels = np.asarray(y)
-    target, classes = read_target(estimator, X, labels, groups, time, positive)
-    measure = find_metric(metric or ("rmse" if target.regression else "accuracy"), target)
+    refitter, classes = read_refitter(estimator, X, y, metric, groups, time, positive)
+    target, measure = refitter.target, refitter.metric
     check_assessment(target, classes, measure, Assessing(method, repeats, replicates))
-    refitter = Refitter(estimator, X, labels, target, measure)
     rounds = 1 if time is not None else repeats or _REPEATS
     if method == "cv":
         splits = repeated_folds(
@@ -99,10 +98,27 @@ def assess(
     )
 
 
-def read_target(
+def read_refitter(
+    estimator: Any, X: Any, y: Any, metric: str | None, groups: Any, time: Any, positive: Any
+) -> tuple[Refitter, tuple[Any, ...]]:
+    """The user's arguments, checked, and the classes in code order."""
+    labels = np.asarray(y)
+    target, classes = _read_target(estimator, X, labels, groups, time, positive)
+    measure = find_metric(metric or ("rmse" if target.regression else "accuracy"), target)
+    return Refitter(estimator, X, labels, target, measure), classes
+
+
+def check_one_for_each(rows: int, **given: Any) -> None:
+    for name, values in given.items():
+        if values is not None and (np.shape(values) != (rows,) or np.any(pd.isna(values))):
+            raise InputError(
+                f"{name} must hold one value, not missing, for each of the {rows} rows."
+            )
+
+
+def _read_target(
     estimator: Any, X: Any, y: Array, groups: Any, time: Any, positive: Any
 ) -> tuple[Target, tuple[Any, ...]]:
-    import pandas as pd
     from sklearn.base import is_classifier, is_regressor
 
     if not (
@@ -110,11 +126,7 @@ def read_target(
     ):
         raise InputError("the estimator must be a scikit-learn classifier or regressor.")
     rows = X.shape[0] if hasattr(X, "shape") else len(X)
-    for name, values in {"y": y, "groups": groups, "time": time}.items():
-        if values is not None and (np.shape(values) != (rows,) or np.any(pd.isna(values))):
-            raise InputError(
-                f"{name} must hold one value, not missing, for each of the {rows} rows."
-            )
+    check_one_for_each(rows, y=y, groups=groups, time=time)
     units = np.arange(rows) if groups is None else first_seen_codes(np.asarray(groups))
     order = (
         None if time is None else np.unique(np.asarray(time), return_inverse=True)[1].astype(float)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from fewfold.api.assessing import read_target
+from fewfold.api.assessing import check_one_for_each, read_refitter
 from fewfold.assessment.intervals import estimate
 from fewfold.assessment.trials import Trials
 from fewfold.data.table import Table
@@ -27,7 +27,6 @@ from fewfold.diagnostics.sample_size import sample_bound as sample_bound
 from fewfold.diagnostics.shares import share_splits
 from fewfold.engine.refitting import Refitter
 from fewfold.errors import InputError
-from fewfold.metrics import find_metric
 from fewfold.resampling import Split, bootstraps, derive_seed
 
 _HALVES = 10
@@ -110,7 +109,7 @@ def bias_variance(
     The estimator is refitted to `replicates` bootstrap samples, of whole groups if there are any,
     and each fit predicts the rows that it left out.
     """
-    refitter = _refitter(estimator, X, y, groups, None, None)
+    refitter, _ = read_refitter(estimator, X, y, None, groups, None, None)
     target = refitter.target
     splits = bootstraps(target, replicates, derive_seed(seed, "bootstrap"))
     made = [refitter.predict(*split, derive_seed(seed, n)).values for n, split in enumerate(splits)]
@@ -148,7 +147,7 @@ def learning_curve(
     """
     if repeats < 1 or not len(shares) or not all(0 < share < 1 for share in shares):
         raise InputError("shares must lie between 0 and 1, and repeats must be at least 1.")
-    refitter = _refitter(estimator, X, y, groups, time, metric)
+    refitter, _ = read_refitter(estimator, X, y, metric, groups, time, None)
     points = [_point(refitter, share, repeats, seed) for share in sorted(shares)]
     return LearningCurve(refitter.metric.name, *zip(*points, strict=True))
 
@@ -166,13 +165,6 @@ def _point(refitter: Refitter, share: float, repeats: int, seed: int) -> tuple[A
     score = estimate(Trials.of(metric, target, unseen), "held-out rows")
     rows = round(float(np.mean([len(split.train) for split in splits])))
     return rows, Trials.of(metric, target, seen).value, score.value, score.low, score.high
-
-
-def _refitter(estimator: Any, X: Any, y: Any, groups: Any, time: Any, metric: Any) -> Refitter:
-    labels = np.asarray(y)
-    target, _ = read_target(estimator, X, labels, groups, time, None)
-    measure = find_metric(metric or ("rmse" if target.regression else "accuracy"), target)
-    return Refitter(estimator, X, labels, target, measure)
 
 
 def _bounds(table: Table, target: Target, seed: int, max_rows: int) -> BayesBounds | None:
@@ -209,11 +201,7 @@ def _table(X: Any) -> Table:
 
 
 def _classes(y: Any, table: Table, groups: Any) -> Target:
-    for name, values in {"y": y, "groups": groups}.items():
-        if values is not None and (np.shape(values) != (table.n_rows,) or np.any(pd.isna(values))):
-            raise InputError(
-                f"{name} must hold one value, not missing, for each of the {table.n_rows} rows."
-            )
+    check_one_for_each(table.n_rows, y=y, groups=groups)
     labels = np.asarray(y)
     if labels.dtype.kind == "f" and (labels % 1).any():
         raise InputError("y must hold classes: the Bayes error is not defined for a number.")

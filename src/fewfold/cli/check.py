@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from fewfold.cli.flags import AsJson, Data, TargetColumn, with_flags
 from fewfold.cli.table_flags import READING, ROLES
 from fewfold.cli.terminal import emit, one_line, show, tell
-from fewfold.errors import counted, quoted
+from fewfold.errors import counted, listed, quoted
 from fewfold.options import Options
 
 if TYPE_CHECKING:
@@ -64,9 +64,9 @@ def _features(task: "Task", facts: dict[str, Any]) -> str:
     binary[list(schema.levels)] = False
     kinds = {"binary": int(binary.sum()), "categorical": len(schema.levels)}
     kinds = {"numeric": facts["features"] - sum(kinds.values()), **kinds}
-    listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
+    parts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
     logged = f"; {schema.logged.sum():,} logged" if schema.logged.any() else ""
-    return f"{facts['features']:,}: {listed}{logged}"
+    return f"{facts['features']:,}: {parts}{logged}"
 
 
 def _target(task: "Task", facts: dict[str, Any]) -> str:
@@ -77,6 +77,4 @@ def _target(task: "Task", facts: dict[str, Any]) -> str:
 
 
 def _classes(counts: dict[str, int]) -> str:
-    listed = [f'"{label}" {count:,}' for label, count in counts.items()]
-    more = f" and {len(listed) - _MOST_CLASSES:,} more" if len(listed) > _MOST_CLASSES else ""
-    return ", ".join(listed[:_MOST_CLASSES]) + more
+    return listed([f'"{label}" {count:,}' for label, count in counts.items()], _MOST_CLASSES)

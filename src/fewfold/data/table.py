@@ -65,11 +65,10 @@ class Table:
         values: Matrix,
         names: tuple[str, ...],
         levels: Mapping[int, tuple[str, ...]] | None = None,
-        logged: Bools | None = None,
     ) -> Self:
         """A table whose schema records the ranges of these values, dense or in any sparse form."""
         values = as_matrix(values)
-        logged = np.zeros(len(names), bool) if logged is None else logged
+        logged = np.zeros(len(names), bool)
         return cls(values, Schema(names, levels or {}, logged, *_ranges(values)))
 
     @property

@@ -32,7 +32,7 @@ class Concentration:
 
 
 def squared_distances(table: Table, rows: Ints, features: Ints) -> Floats:
-    """Between these rows, encoded as a learner would see them: (rows, rows)."""
+    """Between these rows, once they are imputed, expanded and scaled: (rows, rows)."""
     products = np.zeros((len(rows), len(rows)))
     for _, _, X in encoded_blocks(table, rows, features):
         products += X @ X.T

@@ -1,13 +1,13 @@
 """The errors that identical feature vectors force on any classifier."""
 
-import hashlib
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from fewfold.arrays import Floats, Ints
-from fewfold.data.table import Matrix, blocks
+from fewfold.arrays import Ints
+from fewfold.data.checks.fingerprints import fingerprints
+from fewfold.data.table import Matrix
+from fewfold.data.target import first_seen_codes
 from fewfold.storage import storable
 
 _TWINS_NEEDED = 0.5
@@ -42,8 +42,7 @@ class BayesFloor:
 
 def measure_floor(values: Matrix, y: Ints, most_conflicts: int | None = None) -> BayesFloor:
     """Two missing cells count as equal. `y` holds class codes."""
-    seen: dict[bytes, int] = {}
-    sets = np.array([seen.setdefault(key, len(seen)) for key in _fingerprints(values)])
+    sets = first_seen_codes(fingerprints(values)[0])
     sizes = np.bincount(sets)
     classes = int(y.max()) + 1
     pairs, counts = np.unique(sets * classes + y, return_counts=True)
@@ -55,26 +54,3 @@ def measure_floor(values: Matrix, y: Ints, most_conflicts: int | None = None) ->
     conflicts = tuple(tuple(members[ends[s] - sizes[s] : ends[s]].tolist()) for s in worst)
     twins = float((sizes[sets] > 1).mean())
     return BayesFloor(len(y), len(sizes), int(forced.sum()), twins, conflicts)
-
-
-def _fingerprints(values: Matrix) -> Iterator[bytes]:
-    """A digest for each row, so that a wide table is never copied or sorted."""
-    if isinstance(values, np.ndarray):
-        for block in blocks(*values.shape):
-            yield from (_digest(row.tobytes()) for row in _canonical(values[block]))
-        return
-    for start, end in zip(values.indptr[:-1], values.indptr[1:], strict=True):
-        cells = values.data[start:end]
-        filled = cells != 0
-        yield _digest(
-            values.indices[start:end][filled].tobytes() + _canonical(cells[filled]).tobytes()
-        )
-
-
-def _canonical(cells: Floats) -> Floats:
-    """One bit pattern for both zeros, and one for every NaN."""
-    return np.where(np.isnan(cells), np.nan, cells + 0.0)
-
-
-def _digest(row: bytes) -> bytes:
-    return hashlib.blake2b(row, digest_size=16).digest()

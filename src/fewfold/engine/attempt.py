@@ -24,7 +24,7 @@ _SECONDS_BETWEEN_REMINDERS = 0.1
 def attempt(job: Job, setting: Setting) -> Shard:
     """Raises only InputError and JobError, which any process can send to any other."""
     try:
-        return execute(job, setting)[1]
+        return execute(job, setting)
     except InputError as error:
         raise InputError(str(error)) from error
     except MemoryError as error:

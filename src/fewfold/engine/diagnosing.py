@@ -1,7 +1,7 @@
 """The jobs behind the diagnostics."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
@@ -23,9 +23,9 @@ from fewfold.diagnostics.records import HeldOutSurvey, Lesson, Survey
 from fewfold.diagnostics.shares import halved, share_splits
 from fewfold.engine.fitting import ResampleJob
 from fewfold.engine.job import Job, Setting
+from fewfold.engine.probing import chosen_on
 from fewfold.engine.remedying import ProbeJob, ProbeSize
 from fewfold.ledger.records import Ledger, job_key
-from fewfold.procedure.training import TrainingSet
 from fewfold.resampling import Split, derive_seed
 
 _MOST_CONFLICTS = 50
@@ -149,18 +149,14 @@ class UnseenJob:
             split = halved(task.target, seed)
             if split is None:
                 return None
-            features, rows = np.sort(self._choose(setting, split.train, seed)), split.test
+            chosen = chosen_on(setting, split.train, self.contender, self.size, seed)
+            features, rows = np.sort(chosen), split.test
         spread = _concentration(setting, rows, features, seed) if narrowed else None
         if task.target.regression:
             return HeldOutSurvey(None, None, spread)
         few = thinned(task.target, rows, affordable_rows(self.most_rows, len(features)), seed)
         bounds = _bounds(setting, few, features, seed)
         return HeldOutSurvey(_floor(setting, features, rows) if narrowed else None, bounds, spread)
-
-    def _choose(self, setting: Setting, rows: Ints, seed: int) -> Ints:
-        contender = replace(setting.specification.contenders[self.contender], sizes=(self.size,))
-        alone = replace(setting.specification, contenders=(contender,))
-        return TrainingSet(setting.task, rows, alone, seed).subset(contender, self.size)
 
 
 @dataclass(frozen=True)

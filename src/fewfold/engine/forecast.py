@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from fewfold.engine.capacity import amount, crew_size, peak_bytes
 from fewfold.engine.job import Setting
 from fewfold.engine.plan import Plan
-from fewfold.engine.progress import duration, kind_of, usual_cost
+from fewfold.engine.progress import duration, usual_cost
 from fewfold.engine.scheduler import connected
 from fewfold.engine.trial import seconds_per_fold
 from fewfold.errors import counted
+from fewfold.ledger.records import kind_of
 from fewfold.options import Running
 
 _KINDS = {

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fewfold.data.facts import table_facts
+from fewfold.engine.fingerprint import LIBRARIES
 from fewfold.engine.job import Setting
 from fewfold.ledger.records import Entry, Header
 from fewfold.options import Options
@@ -18,7 +19,7 @@ from fewfold.version import __version__
 def make_header(source: Any, setting: Setting, options: Options, plan: Mapping[str, Any]) -> Header:
     task, specification, schema = setting.task, setting.specification, setting.task.table.schema
     cap = specification.max_features
-    libraries = {name: version(name) for name in ("numpy", "scipy", "numba", "scikit-learn")}
+    libraries = {name: version(name) for name in LIBRARIES}
     return Header(
         source=str(source) if isinstance(source, str | Path) else None,
         target=task.target,

@@ -30,8 +30,8 @@ class Job(Protocol):
         """A storable record."""
 
 
-def execute(job: Job, setting: Setting) -> tuple[str, Shard]:
+def execute(job: Job, setting: Setting) -> Shard:
     start = time.thread_time()
     with collecting() as incidents:
         record = job.run(setting)
-    return job.key, Shard(record, dict(incidents), time.thread_time() - start)
+    return Shard(record, dict(incidents), time.thread_time() - start)

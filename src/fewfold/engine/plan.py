@@ -92,7 +92,7 @@ def _tunable(target: Target, splits: list[Split]) -> list[Split]:
 
 def next_jobs(plan: Plan, setting: Setting, ledger: Ledger) -> list[Job]:
     """The jobs that can run now, given what the ledger holds. None are left when it is complete."""
-    for stage in (_fits, _probes, _descriptions):
+    for stage in (_fits, _follow_ups, _descriptions):
         if jobs := [job for job in stage(plan, setting, ledger) if job.key not in ledger.shards]:
             return jobs
     return []
@@ -109,7 +109,8 @@ def _fits(plan: Plan, setting: Setting, ledger: Ledger) -> Iterator[Job]:
         yield ResampleJob(job_key("bootstrap", number), split, contenders=alone, curves=alone)
 
 
-def _probes(plan: Plan, setting: Setting, ledger: Ledger) -> Iterator[Job]:
+def _follow_ups(plan: Plan, setting: Setting, ledger: Ledger) -> Iterator[Job]:
+    """The jobs that need the choice made on all rows."""
     final = ledger.final
     if final.leader is not None:
         if plan.repeats:

@@ -37,13 +37,18 @@ class HalfJob:
     def run(self, setting: Setting) -> Ints:
         seed = derive_seed(setting.seed, self.key)
         rows = subsample(setting.task.target, 0.5, seed).train
-        contender = replace(setting.specification.contenders[self.contender], sizes=(self.size,))
-        alone = replace(setting.specification, contenders=(contender,))
         try:
-            return TrainingSet(setting.task, rows, alone, seed).subset(contender, self.size).copy()
+            return chosen_on(setting, rows, self.contender, self.size, seed).copy()
         except Exception as error:
-            record_failure(contender, error)
+            record_failure(setting.specification.contenders[self.contender], error)
             return np.empty(0, np.int64)
+
+
+def chosen_on(setting: Setting, rows: Ints, contender: int, size: int, seed: int) -> Ints:
+    """The features that one contender's selector takes on these rows, when asked for `size`."""
+    sized = replace(setting.specification.contenders[contender], sizes=(size,))
+    alone = replace(setting.specification, contenders=(sized,))
+    return TrainingSet(setting.task, rows, alone, seed).subset(sized, size)
 
 
 @dataclass(frozen=True)

@@ -9,17 +9,12 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from fewfold.engine.messages import say
 from fewfold.errors import counted
-from fewfold.ledger.records import Shard
+from fewfold.ledger.records import Shard, kind_of
 
 # A job's cost beside an outer fold's, until one of its kind has been timed.
 _USUAL_COSTS = {"final": 1.0, "outer": 1.0, "bootstrap": 0.9, "permutation": 0.8, "lesson": 0.4}
 _MINOR_COST = 0.05
 _FIRST_LINE, _LONGEST_SILENCE = 10.0, 300.0
-
-
-def kind_of(key: str) -> str:
-    kind, _, number = key.rpartition("-")
-    return kind if number.isdigit() else key
 
 
 def usual_cost(kind: str) -> float:

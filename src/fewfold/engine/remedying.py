@@ -29,8 +29,7 @@ _MOST_CELLS = 2_000_000
 _ROUNDS = (1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500)
 _KNN = KNN(counts=(5,))
 _RIDGE = Ridge(penalties=(1e5, 1e4, 1e3, 1e2, 10.0, 1.0, 1e-4))
-_TREE = Tree(depths=(1, 2, 3, 4, 6, 10, None), min_leaf=1)
-_COSTLY = ("bagging", "forest", "boosting", "stacking")
+_TREE = Tree(depths=(1, 2, 3, 4, 6, 10, None))
 
 
 @dataclass(frozen=True)
@@ -147,9 +146,9 @@ class _Bench:
             self._note("unpenalised", view, calls[-1])
 
     def _flexibility(self) -> Staircase:
-        """Through the delivered learner's settings or, if it has none to show, a tree's depths."""
+        """Through the delivered learner's settings; a tree's depths if those are few or costly."""
         view, learner, regression = self._working, self._learner, self._task.target.regression
-        if len(learner.grid(regression)) < 3 or learner.name in _COSTLY:
+        if len(learner.grid(regression)) < 3 or learner.name == "boosting":
             learner = _TREE
         self._features["flexibility"] = view.data.n_features
         steps = tuple(map(_described, learner.grid(regression)))

@@ -5,12 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from fewfold.arrays import Ints
 from fewfold.estimators.columns import Columns, TableSelector
 from fewfold.estimators.inputs import as_seed, as_splits, by_name, check_count
 from fewfold.metrics import find_metric
 from fewfold.selection.base import Search
-from fewfold.selection.path import Path
+from fewfold.selection.path import led_by
 from fewfold.selection.penalised.design import Design
 from fewfold.selection.penalised.lasso import Lasso
 from fewfold.selection.penalised.stability import Stability, false_selections
@@ -84,7 +83,7 @@ class LassoSelector(TableSelector):
                 raise ValueError("cv gives no folds: it needs two groups. Or set n_features.")
             path = cross_validated(lasso, Design.of(data, keep), path, splits)
             step = chosen_step(path, _SLACK[self.size_rule])
-        order = _led_by(path, path[step].features)
+        order = led_by(path.ranking, path[step].features)
         self._adopt(path, order[: self.n_features or path.sizes[step]])
         self.ranking_ = np.argsort(by_name(self)[order]) + 1
         self.scores_ = self.path_.statistics["score"]
@@ -162,8 +161,3 @@ def _share(name: str, value: Any, above: float) -> float:
     if not (isinstance(value, Real) and above < float(value) <= 1):
         raise ValueError(f"{name} must be above {above} and at most 1; got {value!r}.")
     return float(value)
-
-
-def _led_by(path: Path, features: Ints) -> Ints:
-    """The path's ranking with these features moved to the front."""
-    return path.ranking[np.argsort(~np.isin(path.ranking, features), kind="stable")]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Literal
 
 import numpy as np
@@ -40,7 +41,7 @@ def softmax(logits: Floats) -> Floats:
 
 def class_pairs(n_classes: int) -> list[tuple[int, int]]:
     """The one-against-one pairs, in order. A positive decision value is for a pair's second."""
-    return [(a, b) for a in range(n_classes) for b in range(a + 1, n_classes)]
+    return list(combinations(range(n_classes), 2))
 
 
 def closest_duels(decisions: Floats) -> Floats:

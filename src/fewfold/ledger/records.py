@@ -180,9 +180,14 @@ class Ledger:
 
     def records(self, kind: str) -> list[Any]:
         """The records of one kind of job, in the plan's order."""
-        keys = [key for key in self.shards if key.rsplit("-", 1)[0] == kind or key == kind]
+        keys = [key for key in self.shards if kind_of(key) == kind]
         return [self.shards[key].record for key in sorted(keys, key=lambda key: (len(key), key))]
 
 
 def job_key(kind: str, number: int) -> str:
     return f"{kind}-{number:04d}"
+
+
+def kind_of(key: str) -> str:
+    kind, _, number = key.rpartition("-")
+    return kind if number.isdigit() else key

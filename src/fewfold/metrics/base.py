@@ -113,6 +113,13 @@ def mean_of(sums: Floats) -> Floats:
     return sums[..., 0] / sums[..., 1]
 
 
+def mean_ratio(above: Floats, below: Floats) -> Floats:
+    """The mean over the classes for which the ratio exists."""
+    exists = below > 1e-9
+    mean: Floats = np.where(exists, above / below, 0.0).sum(axis=-1) / exists.sum(axis=-1)
+    return mean
+
+
 def all_rows(sizes: Floats) -> float:
     return float(sizes.sum())
 

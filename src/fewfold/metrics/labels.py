@@ -7,7 +7,15 @@ import numpy as np
 
 from fewfold.arrays import Floats
 from fewfold.data.target import Target
-from fewfold.metrics.base import Metric, Predictions, all_rows, balanced_rows, mean_of, with_count
+from fewfold.metrics.base import (
+    Metric,
+    Predictions,
+    all_rows,
+    balanced_rows,
+    mean_of,
+    mean_ratio,
+    with_count,
+)
 
 
 def _hits(target: Target, predictions: Predictions) -> Floats:
@@ -38,7 +46,7 @@ def _precision(sums: Floats) -> Floats:
 
 def _mean_recall(sums: Floats) -> Floats:
     hit, true, _ = np.split(sums, 3, axis=-1)
-    return _mean_ratio(hit, true)
+    return mean_ratio(hit, true)
 
 
 def _f1(sums: Floats) -> Floats:
@@ -48,7 +56,7 @@ def _f1(sums: Floats) -> Floats:
 
 def _mean_f1(sums: Floats) -> Floats:
     hit, true, called = np.split(sums, 3, axis=-1)
-    return _mean_ratio(2 * hit, true + called)
+    return mean_ratio(2 * hit, true + called)
 
 
 def _matthews(sums: Floats) -> Floats:
@@ -57,13 +65,6 @@ def _matthews(sums: Floats) -> Floats:
     agreement = hit.sum(axis=-1) * rows - (true * called).sum(axis=-1)
     spread = (rows**2 - (true**2).sum(axis=-1)) * (rows**2 - (called**2).sum(axis=-1))
     return np.where(spread > 0, agreement / np.sqrt(spread), 0.0)
-
-
-def _mean_ratio(above: Floats, below: Floats) -> Floats:
-    """The mean over the classes for which the ratio exists."""
-    exists = below > 1e-9
-    mean: Floats = np.where(exists, above / below, 0.0).sum(axis=-1) / exists.sum(axis=-1)
-    return mean
 
 
 _metric = partial(Metric, kind="classification", tally=_by_class, evidence=balanced_rows)

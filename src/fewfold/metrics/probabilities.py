@@ -7,7 +7,7 @@ import numpy as np
 from fewfold.arrays import Bools, Floats
 from fewfold.data.target import Target
 from fewfold.kernels.ranks import count_beaten
-from fewfold.metrics.base import Metric, Predictions, balanced_rows, mean_of, with_count
+from fewfold.metrics.base import Metric, Predictions, balanced_rows, mean_of, mean_ratio, with_count
 
 
 def _log_losses(target: Target, predictions: Predictions) -> Floats:
@@ -45,9 +45,7 @@ def _right(scores: Floats, member: Bools) -> Floats:
 
 def _mean_auc(sums: Floats) -> Floats:
     right, pairs = np.split(sums, 2, axis=-1)
-    exists = pairs > 1e-9
-    mean: Floats = np.where(exists, right / pairs, 0.0).sum(axis=-1) / exists.sum(axis=-1)
-    return mean
+    return mean_ratio(right, pairs)
 
 
 _loss = partial(

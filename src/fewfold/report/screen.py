@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
-from fewfold.errors import counted, unpadded
+from fewfold.errors import counted, listed, unpadded
 from fewfold.report.wording import Json, guess, number, ranged, settings
 
 Line = tuple[str, str]
@@ -36,7 +36,7 @@ def _choice(result: Json) -> Iterator[Line]:
     if classes:
         positive = {result["positive"]: ", positive"}
         counts = [f"{name} ({count:,}{positive.get(name, '')})" for name, count in classes.items()]
-        yield "Target", f"{result['target']}: {_first(counts, _MOST_CLASSES)}"
+        yield "Target", f"{result['target']}: {listed(counts, _MOST_CLASSES)}"
     else:
         yield "Target", f"{result['target']}, a number"
     names = model["features"]
@@ -45,7 +45,7 @@ def _choice(result: Json) -> Iterator[Line]:
         yield "Model", f"always predict the {guess(result)}"
         return
     everything = len(names) == result["features"]
-    yield "Features", f"{'all ' * everything}{len(names):,}: {_first(names, _MOST_NAMES)}"
+    yield "Features", f"{'all ' * everything}{len(names):,}: {listed(names, _MOST_NAMES)}"
     chooser = "" if everything else f", on features chosen by {model['selector']}"
     if chooser and set(names) == set(model["kept"]):
         chooser = ", on the kept features alone"
@@ -101,11 +101,6 @@ def _cautions(result: Json) -> Iterator[Line]:
         yield "Stability", f"{value:.2f}, {word}: how far {stability['method']} chose alike"
     for at, advice in enumerate(result.get("advice", [])[:_MOST_ADVICE]):
         yield "" if at else "Advice", advice["message"]
-
-
-def _first(names: list[str], most: int) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
 
 
 def _settings(params: Json) -> str:

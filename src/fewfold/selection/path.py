@@ -69,9 +69,12 @@ class Path:
 
 def ranked(merit: Floats, keep: Ints, statistics: Mapping[str, Array] | None = None) -> Path:
     """The nested path of a method that gives each feature a merit. NaN ranks last."""
-    order = np.argsort(-merit, kind="stable")
-    if len(keep):
-        kept = np.isin(order, keep)
-        order = np.concatenate([order[kept], order[~kept]])
+    order = led_by(np.argsort(-merit, kind="stable"), keep)
     sizes = np.arange(max(len(keep), 1), len(order) + 1)
     return Path(order, sizes, statistics={"score": merit} if statistics is None else statistics)
+
+
+def led_by(order: Ints, features: Ints) -> Ints:
+    """The same order, with these features moved to the front."""
+    leading = np.isin(order, features)
+    return np.concatenate([order[leading], order[~leading]])

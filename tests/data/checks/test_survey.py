@@ -5,7 +5,6 @@ from scipy import sparse, stats
 
 from fewfold.data.checks.batch import _association, batch_feature_notices
 from fewfold.data.checks.fingerprints import fingerprints
-from fewfold.data.table import Table
 from tests.tables import as_frame, planted, task_of
 from tests.tasks import codes, notice
 
@@ -174,8 +173,8 @@ def test_the_batch_test_is_kruskal_wallis():
 
 def test_fingerprints_tell_rows_apart_exactly_whether_dense_or_sparse():
     X = np.random.default_rng(0).choice([-1.0, 0.0, -0.0, 1.0, np.nan], (3000, 5))
-    rows, features = fingerprints(Table.of(X, tuple("abcde")))
+    rows, features = fingerprints(X)
     assert np.array_equal(pd.Series(rows).duplicated(), pd.DataFrame(X).duplicated())
-    again = fingerprints(Table.of(sparse.csr_array(X), tuple("abcde")))
+    again = fingerprints(sparse.csr_array(X))
     assert np.array_equal(rows, again[0])
     assert np.array_equal(features, again[1])

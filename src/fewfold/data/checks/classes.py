@@ -2,7 +2,7 @@
 
 from fewfold.data.notice import Notice
 from fewfold.data.task import Task
-from fewfold.errors import counted
+from fewfold.errors import counted, listed
 
 _FEWEST = 5
 _LOPSIDED = 0.8
@@ -16,13 +16,12 @@ def class_notices(task: Task) -> list[Notice]:
     sizes = (target.counts if task.groups is None else target.unit_counts).tolist()
     rare = sorted((size, k) for k, size in enumerate(sizes) if size < _FEWEST)
     if rare:
-        listed = ", ".join(f'"{task.classes[k]}" ({counted(size, unit)})' for size, k in rare[:6])
-        more = f" and {len(rare) - 6:,} more" * (len(rare) > 6)
+        named = listed([f'"{task.classes[k]}" ({counted(size, unit)})' for size, k in rare], 6)
         lone = (
             f" A class of one {unit} is never in training when it is tested, so is always missed."
         )
         message = (
-            f"{counted(len(rare), 'class is', 'classes are')} very rare: {listed}{more}. How well "
+            f"{counted(len(rare), 'class is', 'classes are')} very rare: {named}. How well "
             "a model finds so rare a class (its recall, precision or AUC) cannot be estimated."
             f"{lone * (rare[0][0] == 1)} Merge such classes with others, or leave their rows out."
         )

@@ -3,18 +3,18 @@
 import numpy as np
 
 from fewfold.arrays import Array, Floats
-from fewfold.data.table import Table, blocks
+from fewfold.data.table import Matrix, blocks
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
-def fingerprints(table: Table) -> tuple[Array, Array]:
+def fingerprints(values: Matrix) -> tuple[Array, Array]:
     """64 bits for each row and for each feature. Equal cells give equal hashes."""
-    values = table.values
-    by_row, by_feature = _multipliers(table.n_rows), _multipliers(table.n_features)
-    rows, features = np.zeros(table.n_rows, np.uint64), np.zeros(table.n_features, np.uint64)
+    n_rows, n_features = values.shape
+    by_row, by_feature = _multipliers(n_rows), _multipliers(n_features)
+    rows, features = np.zeros(n_rows, np.uint64), np.zeros(n_features, np.uint64)
     if isinstance(values, np.ndarray):
-        for block in blocks(table.n_rows, 64 * table.n_features):
+        for block in blocks(n_rows, 64 * n_features):
             mixed = _mixed(values[block])
             rows[block] = np.einsum("ij,j->i", mixed, by_feature)
             features += np.einsum("ij,i->j", mixed, by_row[block])

@@ -30,8 +30,8 @@ def _leak(code: str, message: str) -> Notice:
 
 def _equal_rows(test: Task, task: Task) -> list[Notice]:
     """Judged against how often the training rows equal one another, which shows what is chance."""
-    seen, counts = np.unique(fingerprints(task.table)[0], return_counts=True)
-    repeats = int(np.isin(fingerprints(test.table)[0], seen).sum())
+    seen, counts = np.unique(fingerprints(task.table.values)[0], return_counts=True)
+    repeats = int(np.isin(fingerprints(test.table.values)[0], seen).sum())
     if repeats == 0:
         return []
     message = (

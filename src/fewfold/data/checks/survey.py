@@ -20,7 +20,7 @@ from fewfold.data.task import Task
 def checked(task: Task, dropped: Mapping[str, Ints]) -> Task:
     """The task with the checks' notices, and with the quartiles that new rows are judged by."""
     table, profile = task.table, profile_of(task)
-    row_hashes, feature_hashes = fingerprints(table)
+    row_hashes, feature_hashes = fingerprints(table.values)
     naming = subject_notices(task, profile, dropped) + identifier_notices(task, profile)
     subjects = {
         name for notice in naming if notice.severity == "serious" for name in notice.features

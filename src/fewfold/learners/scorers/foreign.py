@@ -19,7 +19,7 @@ from fewfold.learners.scorers.confirmed import ConfirmedScorer
 from fewfold.learners.scorers.fast import FastScorer
 from fewfold.learners.scorers.generic import LearnerTrial, RefitScorer
 from fewfold.learners.scorers.judge import Judge
-from fewfold.learners.scorers.recognition import Job, Twin, recognise
+from fewfold.learners.scorers.recognition import Duty, Twin, recognise
 from fewfold.metrics import METRICS, Metric
 from fewfold.resampling import Split
 
@@ -98,7 +98,7 @@ def estimator_scorer(
     twin = None
     if metric is not None and isinstance(trial.X, np.ndarray):
         fewest = min(len(split.train) for split in trial.splits)
-        twin = recognise(trial.estimator, Job(trial.X, metric, target.n_classes, fewest))
+        twin = recognise(trial.estimator, Duty(trial.X, metric, target.n_classes, fewest))
     if metric is None or twin is None:
         return RefitScorer(trial, trial.X.shape[1], n_jobs)
     # With the first class as the positive one, sums over classes round as scikit-learn's do.

@@ -42,7 +42,7 @@ class Twin(NamedTuple):
     duels: bool = False
 
 
-class Job(NamedTuple):
+class Duty(NamedTuple):
     """What the estimator is asked to do. `fewest_rows` are those of the smallest training set."""
 
     X: Floats
@@ -56,8 +56,8 @@ class Job(NamedTuple):
         return bool(np.square(self.X, dtype=float).mean(axis=0).max() > _LARGEST_SCALE**2)
 
 
-def recognise(estimator: Any, job: Job) -> Twin | None:
-    """The estimator's twin, if it has one for this job."""
+def recognise(estimator: Any, duty: Duty) -> Twin | None:
+    """The estimator's twin, if it has one for this duty."""
     if type(estimator) not in _KNOWN:
         return None
     twin, free = _KNOWN[type(estimator)]
@@ -66,45 +66,45 @@ def recognise(estimator: Any, job: Job) -> Twin | None:
         usual = value is default or (isinstance(value, str | Real) and value == default)
         if not (usual or name in free or name in _HARMLESS):
             return None
-    binary_order = job.metric.needs == "order" and job.n_classes == 2
+    binary_order = duty.metric.needs == "order" and duty.n_classes == 2
     if (
-        job.metric.needs != "values"
+        duty.metric.needs != "values"
         and not binary_order
         and not hasattr(estimator, "predict_proba")
     ):
         return None
-    return twin(estimator, job)
+    return twin(estimator, duty)
 
 
 def _positive(*values: Any) -> bool:
     return all(isinstance(value, Real) and 0 < float(value) < np.inf for value in values)
 
 
-def _ridge(model: Any, job: Job) -> Twin | None:
+def _ridge(model: Any, duty: Duty) -> Twin | None:
     exact = _positive(model.alpha) and model.solver in ("auto", "cholesky", "svd")
     return Twin(partial(RidgeFold, alpha=float(model.alpha))) if exact else None
 
 
-def _least_squares(model: Any, job: Job) -> Twin | None:
+def _least_squares(model: Any, duty: Duty) -> Twin | None:
     return Twin(partial(RidgeFold, alpha=0.0, cutoff=getattr(model, "tol", 1e-6)))
 
 
-def _gaussian(model: Any, job: Job) -> Twin | None:
+def _gaussian(model: Any, duty: Duty) -> Twin | None:
     if not _positive(model.var_smoothing):
         return None
     return Twin(partial(GaussianFold, smoothing=float(model.var_smoothing)))
 
 
-def _neighbours(model: Any, job: Job) -> Twin | None:
+def _neighbours(model: Any, duty: Duty) -> Twin | None:
     count = model.n_neighbors
-    if not isinstance(count, Integral) or not 1 <= int(count) <= job.fewest_rows:
+    if not isinstance(count, Integral) or not 1 <= int(count) <= duty.fewest_rows:
         return None
     if model.metric not in ("minkowski", "euclidean"):
         return None
     return Twin(partial(KnnFold, neighbours=int(count), sharing=False, form="probability"))
 
 
-def _discriminant(model: Any, job: Job) -> Twin | None:
+def _discriminant(model: Any, duty: Duty) -> Twin | None:
     if model.solver == "svd" and model.shrinkage is None:
         return Twin(partial(LdaFold, shrinkage=0.0, unbiased=_svd_solver_is_unbiased()))
     shrinkage = 0.0 if model.shrinkage is None else model.shrinkage
@@ -124,26 +124,26 @@ def _svd_solver_is_unbiased() -> bool:
     return bool(model.coef_[0, 0] < 3)
 
 
-def _logistic(model: Any, job: Job) -> Twin | None:
+def _logistic(model: Any, duty: Duty) -> Twin | None:
     solvers = ("lbfgs", "newton-cg", "newton-cholesky")
     if model.solver not in solvers or not _positive(model.C, model.tol, model.max_iter):
         return None
-    if model.tol > 1e-4 or (model.solver == "lbfgs" and job.unscaled):
+    if model.tol > 1e-4 or (model.solver == "lbfgs" and duty.unscaled):
         return None
     build = partial(LogisticFold, cost=float(model.C), tol=1e-3, form="margin")
     return Twin(build, error=3e-3 * max(model.C, 1.0) ** 0.5)
 
 
-def _machine(model: Any, job: Job) -> Twin | None:
+def _machine(model: Any, duty: Duty) -> Twin | None:
     epsilon = getattr(model, "epsilon", 0.0)
     if model.kernel != "linear" or not _positive(model.C, model.tol) or model.tol > 1e-3:
         return None
     # The Gram matrices of more rows than this would take too much memory.
-    if not (epsilon == 0 or _positive(epsilon)) or job.fewest_rows > 5_000 or job.unscaled:
+    if not (epsilon == 0 or _positive(epsilon)) or duty.fewest_rows > 5_000 or duty.unscaled:
         return None
     settings: dict[str, Any] = {"cost": float(model.C), "tol": 1e-3, "epsilon": float(epsilon)}
     build = partial(SvmFold, **settings, scale_target=False, duels=_whole_votes)
-    return Twin(build, error=3e-3, duels=job.n_classes > 2)
+    return Twin(build, error=3e-3, duels=duty.n_classes > 2)
 
 
 def _whole_votes(decisions: Floats) -> Floats:
@@ -153,7 +153,7 @@ def _whole_votes(decisions: Floats) -> Floats:
 
 _NEIGHBOURS = (_neighbours, {"n_neighbors", "algorithm", "leaf_size", "metric"})
 _MACHINES = (_machine, {"C", "kernel", "tol", "epsilon", "gamma", "shrinking"})
-_KNOWN: dict[type, tuple[Callable[[Any, Job], Twin | None], set[str]]] = {
+_KNOWN: dict[type, tuple[Callable[[Any, Duty], Twin | None], set[str]]] = {
     GaussianNB: (_gaussian, {"var_smoothing"}),
     KNeighborsClassifier: _NEIGHBOURS,
     KNeighborsRegressor: _NEIGHBOURS,

@@ -14,7 +14,7 @@ from fewfold.arrays import Floats, Ints
 from fewfold.data.encoded import Encoded
 from fewfold.errors import InputError, counted
 from fewfold.selection.base import Search, Selector
-from fewfold.selection.path import Path
+from fewfold.selection.path import Path, led_by
 from fewfold.selection.wrappers.least_squares import Changes, LeastSquares
 from fewfold.selection.wrappers.screening import by_anova, movable
 from fewfold.selection.wrappers.walk import Route, Visit, Walk
@@ -72,8 +72,7 @@ class Stepwise:
         """The path, with the features of the step chosen ranked first."""
         path = done.path(others)
         if path.subsets is not None:
-            last = ~np.isin(path.ranking, path.subsets[step])
-            path = replace(path, ranking=path.ranking[np.argsort(last, kind="stable")])
+            path = replace(path, ranking=led_by(path.ranking, path.subsets[step]))
         moved, f, p = (np.array(part) for part in zip(*self._tests, strict=True))
         by_feature = np.full((2, len(path.ranking)), np.nan)
         by_feature[:, moved[1:]] = f[1:], p[1:]

@@ -6,11 +6,12 @@ from fewfold.arrays import Ints
 from fewfold.data.encoded import Encoded
 from fewfold.selection.base import Search
 from fewfold.selection.filters.anova import Anova
+from fewfold.selection.filters.ordering import varying
 
 
 def movable(data: Encoded, keep: Ints) -> tuple[Ints, Ints]:
     """The features, kept ones aside, that vary; and those that do not."""
-    varies = data.per_feature(np.ptp(data.X, axis=0)) > 0
+    varies = varying(data)
     free = np.setdiff1d(np.arange(data.n_features), keep)
     return free[varies[free]], free[~varies[free]]
 

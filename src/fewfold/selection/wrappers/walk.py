@@ -9,7 +9,7 @@ from fewfold.arrays import Floats, Ints
 from fewfold.errors import InputError, counted
 from fewfold.incidents import record
 from fewfold.learners.scorers.base import Scores, SubsetScorer
-from fewfold.selection.path import Path
+from fewfold.selection.path import Path, led_by
 
 _REAL_GAIN = 0.01
 
@@ -80,7 +80,7 @@ class Walk:
         subsets = self.subsets()
         champions = [subsets[self.best(size)] for size in np.unique(sizes)]
         order = _first_of_each(np.concatenate([route.keep, *champions, order]))
-        order = order[np.argsort(~np.isin(order, subsets[self.best(size)]), kind="stable")]
+        order = led_by(order, subsets[self.best(size)])
         return Path(order, sizes, tuple(subsets), scores)
 
 
