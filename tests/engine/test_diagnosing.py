@@ -81,3 +81,10 @@ def test_a_diagnostic_out_of_memory_stops_the_study(monkeypatch):
     monkeypatch.setattr(diagnosing, "squared_distances", lambda *_: np.empty(2**57))
     with pytest.raises(fewfold.InputError, match='"table" ran out of memory'):
         fewfold.study(as_frame(*planted()), "y", assess="none", **SMALL)
+
+
+def test_a_negative_seed_serves_the_learning_curve_and_a_dry_run(monkeypatch):
+    monkeypatch.setattr(diagnosing, "_LESSON_TEST_ROWS", 30)
+    frame, options = as_frame(*planted(rows=60, features=5)), {"seed": -1, "repeats": 1, **SMALL}
+    assert fewfold.study(frame, "y", **options).diagnostics["learning_curve"] is not None
+    assert fewfold.study(frame, "y", dry_run=True, **options).seconds > 0

@@ -80,7 +80,7 @@ def _lessons(setting: Setting, ledger: Ledger, budget: _Budget) -> Iterator[Job]
     if wanted and target.time is not None:
         wanted += ((1.0, 1),)
     # All lessons are tested on the same rows, so that their predictions can be compared.
-    tested = thinned(target, task.rows, _LESSON_TEST_ROWS, setting.seed)
+    tested = thinned(target, task.rows, _LESSON_TEST_ROWS, derive_seed(setting.seed, "tested"))
     for share, times in wanted:
         seed = derive_seed(setting.seed, "lesson", str(share))
         for train, test in share_splits(target, share, times, seed):

@@ -11,7 +11,7 @@ from fewfold.engine.attempt import attempt_here
 from fewfold.engine.fitting import ResampleJob
 from fewfold.engine.job import Setting
 from fewfold.procedure.specification import Specification
-from fewfold.resampling import subsample
+from fewfold.resampling import derive_seed, subsample
 
 _LONG_ENOUGH = 3.0  # Seconds. No trial follows one that took so long.
 _FEWEST_ROWS, _FEWEST_FEATURES = 200, 250
@@ -70,7 +70,8 @@ def _time(setting: Setting, rows: int, features: int) -> float:
         table = Table(task.table.values[some], task.table.schema)
         task = replace(task, table=table, target=task.target.take(some), ids=task.ids[some])
     specification = _shrunk(setting.specification, task.table.n_features, share)
-    job = ResampleJob("trial", subsample(task.target, _TRAINING_SHARE, setting.seed), True, True)
+    split = subsample(task.target, _TRAINING_SHARE, derive_seed(setting.seed, "trial"))
+    job = ResampleJob("trial", split, contenders=True, curves=True)
     return attempt_here(job, Setting(task, specification, setting.seed)).seconds
 
 
