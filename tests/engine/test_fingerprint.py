@@ -24,7 +24,7 @@ def key(frame=None, **given):
 def test_what_cannot_change_a_result_does_not_change_the_key(tmp_path):
     table().to_csv(tmp_path / "table.csv", index=False)
     assert key() == key(table().iloc[:, ::-1]) == key(tmp_path / "table.csv")
-    assert key() == key(jobs=7, quiet=True, force=True, size_rule="one-se", metric="accuracy")
+    assert key() == key(jobs=7, quiet=True, force=True, size_rule="frugal", metric="accuracy")
 
 
 def test_everything_else_does():

@@ -48,7 +48,6 @@ def test_every_adaptation_is_a_note(shape, codes):
     scale = specification.scale
     assert [(n.code, n.severity) for n in scale.notices] == [(code, "note") for code in codes]
     assert f"{scale.inner_folds} inner folds" in said(specification, "fewer-splits")[0]
-    assert specification.inner_folds == scale.inner_folds
     assert all(f"the {scale.width:,} of" in text for text in said(specification, "screened"))
     assert all(f"{scale.search_rows:,}" in text for text in said(specification, "subsampled"))
 
@@ -76,9 +75,15 @@ def test_a_quadratic_learner_is_refused_with_a_remedy(learner):
         specify(blank_task(*TALL), Searching(learn=[learner]))
 
 
+@pytest.mark.parametrize("learner", [("bagging", "knn"), ("stacking", ["knn", "ridge"])])
+def test_so_is_an_ensemble_that_holds_one(learner):
+    with pytest.raises(InputError, match=r"knn.*limited to 20,000"):
+        specify(blank_task(*TALL), Searching(learn=[learner]))
+
+
 def test_a_costly_selector_runs_within_a_stated_limit():
     tall = specify(blank_task(*TALL), Searching(["relieff"], effort="quick"))
-    assert names(tall, "selection") == ["relieff + svm"]
+    assert names(tall, "selection") == ["relieff + logistic", "relieff + svm"]
     assert '"relieff" saw at most about 2,000 rows' in said(tall, "subsampled")[-1]
     wide = specify(blank_task(72, 7_129), Searching(["floating"], effort="quick"))
     assert '"floating" chose among the 500 of 7,129' in said(wide, "screened")[0]

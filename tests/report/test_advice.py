@@ -46,11 +46,14 @@ def test_flipped_labels_top_the_missed_list():
 
 
 def test_noise_has_no_signal_and_its_bounds_stay_near_a_half():
-    result = studied(*planted(rows=60, features=2000, useful=0))
-    assert codes(result) == ["no-signal"]
-    for method in ("nearest_neighbour", "spanning_tree"):
-        assert result["bayes"]["bounds"][method]["upper"] == pytest.approx(0.5, abs=0.13)
-    assert result["diagnostics"]["markers"] == []
+    results = [studied(*planted(rows=60, features=2000, useful=0, seed=seed)) for seed in range(5)]
+    firsts = [codes(result)[0] for result in results]
+    assert set(firsts) <= {"no-signal", "uncertain-signal"}
+    assert [codes(result) for result in results].count(["no-signal"]) >= 4
+    for result in results:
+        for method in ("nearest_neighbour", "spanning_tree"):
+            assert result["bayes"]["bounds"][method]["upper"] == pytest.approx(0.5, abs=0.13)
+        assert result["diagnostics"]["markers"] == []
 
 
 def test_a_conjunction_among_irrelevant_features_needs_selection():

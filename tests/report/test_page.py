@@ -160,7 +160,7 @@ def _rare_classes():
         (as_frame(*planted(classes=0)), {}, "Residuals", "The ceiling"),
         (as_frame(*planted()), {"assess": "none"}, "Not estimated", "accuracy"),
         (as_frame(*planted()), {"assess": "632plus", "replicates": 12}, "in parts", "Resampled"),
-        (as_frame(*planted(useful=0, seed=1)), {}, "uses no feature", "Importance in"),
+        (as_frame(*planted(useful=0)), {}, "uses no feature", "Importance in"),
         (as_frame(*planted()), {"test": as_frame(*planted(seed=1))}, "Test table", "--test"),
         (
             as_frame(*planted(rows=50, features=3)),

@@ -22,7 +22,7 @@ from fewfold.metrics import find_metric
 from fewfold.options import Options, Searching
 from fewfold.procedure.portfolio import feature_cap, with_step
 from fewfold.procedure.scale import Scale, note, scale_for
-from fewfold.procedure.specification import Contender, Specification
+from fewfold.procedure.specification import Contender, SizeRule, Specification
 from fewfold.procedure.training import TrainingSet
 from fewfold.selection import find_selector
 from fewfold.selection.base import Selector
@@ -72,7 +72,7 @@ def _specify(task: Task, method: str, searching: Searching) -> Specification:
         with_step(selector, searching.step), _learner(task, selector, searching), (limit,)
     )
     metric = find_metric(searching.metric, task.target)
-    return Specification((contender,), metric, cap, scale=Scale(width=width))
+    return Specification((contender,), metric, cap, SizeRule(), Scale(width=width))
 
 
 def _learner(task: Task, selector: Selector, searching: Searching) -> Learner:

@@ -11,7 +11,7 @@ SEARCHING = (
     Flag("select", tuple, "A,B", "The selectors to try, such as anova,lasso,svm-rfe."),
     Flag("learn", tuple, "A,B", "The learners to try, such as logistic,svm,forest."),
     MAX_FEATURES,
-    Flag("size_rule", str, "RULE", "one-se (the fewest features near the best) or best."),
+    Flag("size_rule", str, "RULE", "frugal (the default), one-se for fewer features, or best."),
     METRIC,
     STEP,
     Flag("effort", str, "LEVEL", "quick, standard (the default) or thorough."),

@@ -84,9 +84,8 @@ def _procedure(setting: Setting, rows: Ints, key: str) -> Procedure:
 
 
 def _role_choices(procedure: Procedure) -> dict[str, Choice]:
-    members: dict[str, list[int]] = {}
-    for at, contender in enumerate(procedure.specification.contenders):
-        members.setdefault(contender.role, []).append(at)
+    specification = procedure.specification
+    members = specification.by_role(range(len(specification.contenders)))
     choices = {role: procedure.best_of(among) for role, among in members.items()}
     return {role: choice for role, choice in choices.items() if choice is not None}
 

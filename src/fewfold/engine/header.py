@@ -18,7 +18,7 @@ from fewfold.version import __version__
 
 def make_header(source: Any, setting: Setting, options: Options, plan: Mapping[str, Any]) -> Header:
     task, specification, schema = setting.task, setting.specification, setting.task.table.schema
-    cap = specification.max_features
+    cap, scale = specification.max_features, specification.scale
     libraries = {name: version(name) for name in LIBRARIES}
     return Header(
         source=str(source) if isinstance(source, str | Path) else None,
@@ -37,11 +37,9 @@ def make_header(source: Any, setting: Setting, options: Options, plan: Mapping[s
         ),
         options={name: _plain(value) for name, value in options.changed().items()},
         seed=options.seed,
-        plan={**plan, "inner_folds": specification.inner_folds},
+        plan={**plan, "inner_folds": scale.inner_folds, "inner_repeats": scale.inner_repeats},
         versions={"fewfold": __version__, "python": platform.python_version(), **libraries},
-        notices=task.notices
-        + specification.scale.notices
-        + (setting.test.notices if setting.test else ()),
+        notices=task.notices + scale.notices + (setting.test.notices if setting.test else ()),
     )
 
 

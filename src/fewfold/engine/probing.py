@@ -90,7 +90,7 @@ class PermutationJob:
         cap = specification.max_features
         eligible = tuple(c for c in specification.contenders if 0 < c.sizes[-1] <= cap)
         procedure = Procedure(task, task.rows, replace(specification, contenders=eligible), seed)
-        return min((float(t.losses.min()) for t in procedure.tuned.values()), default=np.inf)
+        return procedure.least_loss()
 
 
 @dataclass(frozen=True)

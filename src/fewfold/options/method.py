@@ -12,7 +12,7 @@ class Searching:
     select: Sequence[str] = ()
     learn: Sequence[Any] = ()
     max_features: int | None = None
-    size_rule: str = "one-se"
+    size_rule: str = "frugal"
     metric: str | None = None
     effort: str = "standard"
     step: float | None = None

@@ -1,4 +1,4 @@
-"""The size rule, and the choice among contenders."""
+"""The choice among contenders, and the size rules."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -21,30 +21,32 @@ class Choice(NamedTuple):
 def choose(
     tuned: Mapping[int, Tuned], specification: Specification, among: Iterable[int]
 ) -> Choice | None:
-    """The fewest features whose loss is within the slack of the least; None if all failed.
+    """What the size rule takes from these contenders; None if all failed.
 
-    The best baseline, the best selecting contender at each of its sizes, and the best model on
-    all features form one curve, on which the rule is applied. Letting every contender's small
-    subsets compete would reward the luckiest of many. The empty subset gets no slack: on few rows
-    that would throw away real but weak signals, and make the choice a coin toss.
+    The leading baseline, the leading selecting contender at each of its sizes, and the leading
+    model on all features form one curve. Letting every contender's small subsets compete would
+    reward the luckiest of many. The empty subset wins only with the least loss: on few rows any
+    favour would throw away real but weak signals, and make the choice a coin toss.
     """
-    leaders: dict[str, int] = {}
-    for at in among:
-        role = specification.contenders[at].role
-        least = tuned[leaders[role]].losses.min() if role in leaders else np.inf
-        if at in tuned and tuned[at].losses.min() * _TIE < least:
-            leaders[role] = at
-    curve = [
-        (Choice(leaders[role], size), loss, error)
-        for role in ("baseline", "selection", "all")
-        if role in leaders
-        for size, (loss, error) in enumerate(
-            zip(tuned[leaders[role]].losses, tuned[leaders[role]].errors, strict=True)
-        )
-    ]
+    usable = [at for at in among if at in tuned and np.isfinite(tuned[at].least)]
+    leaders = [_leader(tuned, rivals) for rivals in specification.by_role(usable).values()]
+    curve = [Choice(at, size) for at in leaders for size in range(len(tuned[at].losses))]
     if not curve:
         return None
-    _, least, error = min(curve, key=lambda point: point[1])
-    limit = (least + specification.slack * error) * _TIE
-    empty = [choice for choice, *_ in curve if specification.contenders[choice[0]].sizes == (0,)]
-    return next(c for c, loss, _ in curve if loss <= (least * _TIE if c in empty else limit))
+    sizes = np.array([specification.contenders[at].sizes[size] for at, size in curve])
+    losses = np.array([tuned[at].losses[size] for at, size in curve])
+    best, rule = curve[int(losses.argmin())], specification.size_rule
+    if sizes[0] == 0 and losses[0] <= losses.min() * _TIE:
+        return curve[0]
+    gain = max(tuned[best.contender].judge.uninformed_loss - losses.min(), 0.0)
+    charged = np.where(sizes, losses + rule.price * gain * np.log2(np.maximum(sizes, 1)), np.inf)
+    limit = (charged.min() + rule.slack * tuned[best.contender].error(best.size)) * _TIE
+    return curve[int(np.argmax(charged <= limit))]
+
+
+def _leader(tuned: Mapping[int, Tuned], rivals: list[int]) -> int:
+    """The first that is within a standard error of the best, of those that met the most folds."""
+    furthest = max(tuned[at].judge.rows for at in rivals)
+    rivals = [at for at in rivals if tuned[at].judge.rows == furthest]
+    best = min((tuned[at] for at in rivals), key=lambda one: one.least)
+    return next(at for at in rivals if not tuned[at].trails(best, errors=1))

@@ -1,57 +1,82 @@
-"""Inner cross-validation: held-out scores for every contender, size and setting."""
+"""Inner cross-validation: every contender's held-out loss at each size and setting."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
 from fewfold.arrays import Floats, Ints
 from fewfold.data.target import Target
 from fewfold.data.task import Task
-from fewfold.incidents import record
+from fewfold.incidents import raise_if_fatal, record
 from fewfold.procedure.screening import capped_rows
 from fewfold.procedure.specification import Contender, Specification
 from fewfold.procedure.training import TrainingSet
+from fewfold.procedure.tuning import Judge, Tuned
 from fewfold.resampling import Split, derive_seed, repeated_folds
+
+_FIRST_CHECK_ROWS = 150
+_HOPELESS_ERRORS = 2
 
 
 def inner_splits(target: Target, specification: Specification, seed: int) -> list[Split]:
     """The inner folds of a training set; on a tall table, those of a subsample of it."""
-    rows = capped_rows(target, specification.scale.search_rows, derive_seed(seed, "rows"))
-    count, repeats = specification.inner_folds, specification.inner_repeats
-    splits = repeated_folds(target.take(rows), count, repeats, seed)
+    scale = specification.scale
+    rows = capped_rows(target, scale.search_rows, derive_seed(seed, "rows"))
+    splits = repeated_folds(target.take(rows), scale.inner_folds, scale.inner_repeats, seed)
     return [Split(rows[split.train], rows[split.test]) for split in splits]
 
 
-def held_out_scores(
+def race(
     task: Task, rows: Ints, splits: Sequence[Split], specification: Specification, seed: int
-) -> list[Floats | None]:
-    """For each contender, (sizes, grid, held-out rows, outputs); None if it failed in any fold.
+) -> dict[int, Tuned]:
+    """Each contender that failed in no fold, tuned. `splits` index `rows`.
 
-    `splits` index `rows`. The held-out rows are those of each split in turn.
+    One that falls far behind the best of its role stops early, and is tuned on the folds so far.
     """
-    contenders = specification.contenders
-    parts: dict[int, list[Floats]] = {at: [] for at in range(len(contenders))}
+    contenders, target = specification.contenders, task.target.take(rows)
+    running: dict[int, list[Floats]] = {at: [] for at in range(len(contenders))}
+    tuned: dict[int, Tuned] = {}
+    checks = _checks(splits)
+
+    def judged(which: Iterable[int], done: int) -> dict[int, Tuned]:
+        held_out = np.concatenate([split.test for split in splits[:done]])
+        judge = Judge(target, held_out, specification.metric)
+        return {
+            at: judge.tune(contenders[at].learner, np.concatenate(running[at], axis=2))
+            for at in which
+        }
+
     for number, split in enumerate(splits):
         training = TrainingSet(task, rows[split.train], specification, derive_seed(seed, number))
-        fold = _Fold(training, rows[split.test])
-        for at in list(parts):
-            try:
-                parts[at].append(fold.scores(contenders[at]))
-            except Exception as error:
-                record_failure(contenders[at], error)
-                del parts[at]
-        del training, fold  # or two folds' matrices would be held at once
-    return [
-        np.concatenate(parts.pop(at), axis=2) if at in parts else None
-        for at in range(len(contenders))
-    ]
+        _Fold(training, rows[split.test]).extend(running, contenders)
+        del training  # or two folds' matrices would be held at once
+        for rivals in specification.by_role(running).values() if number + 1 in checks else ():
+            if len(rivals) > 1:
+                tuned |= _hopeless(judged(rivals, number + 1))
+        running = {at: scores for at, scores in running.items() if at not in tuned}
+    tuned |= judged(running, len(splits))
+    for at, one in tuned.items():
+        if np.isinf(one.losses).any():
+            record_failure(contenders[at], ArithmeticError("a score is undefined"))
+    return dict(sorted(tuned.items()))
 
 
 def record_failure(contender: Contender, error: Exception) -> None:
-    # A result must not depend on the machine's memory.
-    if isinstance(error, MemoryError):
-        raise error
+    raise_if_fatal(error)
     record("failed-fit", f"{contender.name} failed with {type(error).__name__}: {error}")
+
+
+def _checks(splits: Sequence[Split]) -> set[int]:
+    """After how many folds to look: once enough rows were held out, and after twice as many."""
+    rows = len(np.unique(np.concatenate([split.test for split in splits])))
+    seen = np.cumsum([len(split.test) for split in splits])
+    first = int(np.searchsorted(seen, min(_FIRST_CHECK_ROWS, rows))) + 1
+    return {done for done in (first, 2 * first) if done <= len(splits) - 2}
+
+
+def _hopeless(rivals: dict[int, Tuned]) -> dict[int, Tuned]:
+    best = min(rivals.values(), key=lambda one: one.least)
+    return {at: one for at, one in rivals.items() if one.trails(best, _HOPELESS_ERRORS)}
 
 
 class _Fold:
@@ -61,8 +86,15 @@ class _Fold:
         self._training, self._rows, self._held_out = training, rows, training.encode(rows)
         self._known: dict[Hashable, Floats] = {}
 
-    def scores(self, contender: Contender) -> Floats:
-        return np.stack([self._sweep(contender, size) for size in contender.sizes])
+    def extend(self, running: dict[int, list[Floats]], contenders: Sequence[Contender]) -> None:
+        """Add each one's scores, (sizes, grid, held-out rows, outputs). One that fails is out."""
+        for at in list(running):
+            try:
+                sweeps = [self._sweep(contenders[at], size) for size in contenders[at].sizes]
+                running[at].append(np.stack(sweeps))
+            except Exception as error:
+                record_failure(contenders[at], error)
+                del running[at]
 
     def _sweep(self, contender: Contender, size: int) -> Floats:
         features = np.sort(self._training.subset(contender, size))

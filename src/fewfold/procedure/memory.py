@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from fewfold.data.encoding import most_columns
 from fewfold.data.task import Task
 from fewfold.learners.svm.curvature import hessian_cells
@@ -14,10 +12,11 @@ _FOREST_CELLS_A_ROW = 600
 
 
 class _Shape(NamedTuple):
-    """columns: of the dense matrix. searched: the rows of the inner folds and the selectors."""
+    """searched: the rows of the inner folds. features, columns: those of the dense matrix."""
 
     rows: int
     searched: int
+    features: int
     columns: int
     outputs: int
 
@@ -37,20 +36,18 @@ def job_bytes(task: Task, specification: Specification) -> int:
     shape = _Shape(
         table.n_rows,
         scale.search_rows or table.n_rows,
+        shown,
         columns * shown // table.n_features,
         max(task.target.n_classes, 1),
     )
     contenders = specification.contenders
-    held_out = [_held_out(c, shape, specification.inner_repeats) for c in contenders]
+    held_out = [_held_out(c, shape, scale.inner_repeats) for c in contenders]
     selecting = max(_selecting(c, shape) for c in contenders)
-    tuning = sum(held_out) + max(4 * max(held_out), shape.searched * shape.columns + selecting)
+    tuned = sum(len(c.sizes) for c in contenders) * shape.searched * (shape.outputs + 1)
+    tuning = sum(held_out) + max(5 * max(held_out), shape.searched * shape.columns + selecting)
     fitting = shape.rows * shape.columns + max(selecting, *(_fitting(c, shape) for c in contenders))
     reference = 0 if scale.width is None else _screened_reference(task, shape, columns)
-    return 8 * (max(tuning, fitting) + reference)
-
-
-def _is_tall(rows: int, columns: int) -> bool:
-    return is_tall(np.broadcast_to(0.0, (rows, columns)))
+    return 8 * (max(tuning, fitting) + tuned * scale.inner_repeats + reference)
 
 
 def _held_out(contender: Contender, shape: _Shape, repeats: int) -> int:
@@ -64,18 +61,18 @@ def _selecting(contender: Contender, shape: _Shape) -> int:
     if contender.selector.name != "svm-rfe":
         return copies
     machines = 36 * shape.pairs
-    if _is_tall(rows, columns):
+    if is_tall(rows, columns):
         return copies + 6 * machines * rows + hessian_cells(machines, columns + 1)
     return copies + 3 * machines * rows + rows**2
 
 
 def _fitting(contender: Contender, shape: _Shape) -> int:
     rows, name = shape.rows, contender.learner.name
-    columns = min(contender.sizes[-1], shape.columns)
+    columns = shape.columns * min(contender.sizes[-1], shape.features) // shape.features
     common = rows * (columns + 4 * shape.pairs + 20 * shape.outputs)
     if name == "svm-rbf":
         return common + 2 * rows**2
-    if name in ("forest", "bagging", "stacking"):
+    if name.startswith(("forest", "bagging", "stacking")):
         return common + _FOREST_CELLS_A_ROW * rows * shape.outputs
     if name == "svm":
         return common + _svm(rows, columns)
@@ -87,10 +84,10 @@ def _screened_reference(task: Task, shape: _Shape, columns: int) -> int:
     per_column = (20 + 3 * shape.pairs) * columns
     if task.table.sparse:
         return per_column + 5 * task.table.nbytes // 8
-    held = shape.rows * columns if _is_tall(shape.rows, columns) else 0
+    held = shape.rows * columns if is_tall(shape.rows, columns) else 0
     return per_column + held + _svm(shape.rows, columns)
 
 
 def _svm(rows: int, columns: int) -> int:
     """A Hessian for each cost and three to work on, or a Gram matrix and two."""
-    return hessian_cells(5, columns + 1) * 8 // 5 if _is_tall(rows, columns) else 3 * rows**2
+    return hessian_cells(5, columns + 1) * 8 // 5 if is_tall(rows, columns) else 3 * rows**2

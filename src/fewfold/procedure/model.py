@@ -38,9 +38,6 @@ class Model:
             score_rows(self.encoder, self.fit, values, rows, np.sort(self.features))
         )
 
-    def predict_encoded(self, X: Floats) -> Predictions:
-        return self.deliver(self.fit.scores(X))
-
     def deliver(self, scores: Floats) -> Predictions:
         if self.calibration is None or self.stakes is None:
             return Predictions(scores[:, 0])

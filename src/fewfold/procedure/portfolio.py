@@ -10,28 +10,24 @@ from fewfold.learners.base import Learner
 from fewfold.learners.baseline import Baseline
 from fewfold.metrics import find_metric
 from fewfold.options import Searching
+from fewfold.procedure.defaults import LARGEST_SIZES, default_learners, default_pairs, sized_for
 from fewfold.procedure.limits import limit_notices, refuse_unaffordable
 from fewfold.procedure.scale import EFFORTS, Scale, scale_for
-from fewfold.procedure.specification import Contender, Specification
+from fewfold.procedure.specification import SIZE_RULES, Contender, Specification
 from fewfold.selection import SELECTORS, find_selector
 from fewfold.selection.base import Selector
 from fewfold.selection.references import AllFeatures, Empty, KeptOnly
 from fewfold.selection.schedule import check_step
 
-_SLACK = {"one-se": 1.0, "best": 0.0}
-_SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 20, 32, 50, 100)
-
-_QUICK = (("anova", "svm"), ("lasso", "svm"), ("svm-rfe", "svm"))
-_LINEAR = {"classification": "lda", "regression": "ridge"}
-_KERNEL_ROWS = 1_200
+_SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 20, 32, 50, 100, 200)
 
 
 def specify(task: Task, options: Searching) -> Specification:
     """Refuses, before any fitting, options that do not fit the task."""
     if options.effort not in EFFORTS:
         raise unknown("effort", options.effort, EFFORTS)
-    if options.size_rule not in _SLACK:
-        raise unknown("size rule", options.size_rule, list(_SLACK))
+    if options.size_rule not in SIZE_RULES:
+        raise unknown("size rule", options.size_rule, list(SIZE_RULES))
     metric, cap = find_metric(options.metric, task.target), feature_cap(task, options)
     scale, pairs = scale_for(task, options.effort), _pairs(task, options)
     refuse_unaffordable(task, scale, pairs)
@@ -42,8 +38,7 @@ def specify(task: Task, options: Searching) -> Specification:
             f"{cap} allows. Add a selector, as in --select anova, or leave out the limit."
         )
     scale = replace(scale, notices=scale.notices + limit_notices(task, scale, contenders))
-    slack = _SLACK[options.size_rule]
-    return Specification(contenders, metric, cap, slack, scale.inner_folds, scale=scale)
+    return Specification(contenders, metric, cap, SIZE_RULES[options.size_rule], scale)
 
 
 def feature_cap(task: Task, options: Searching) -> int:
@@ -64,54 +59,54 @@ def feature_cap(task: Task, options: Searching) -> int:
 
 def with_step(selector: Selector, step: float | None) -> Selector:
     """The selector with this elimination step, if it is one that eliminates."""
+    if step is not None:
+        check_step(step)
     if step is None or not hasattr(selector, "step"):
         return selector
-    check_step(step)
     return replace(selector, step=step)  # type: ignore[type-var]
 
 
 def _contenders(
     task: Task, options: Searching, cap: int, scale: Scale, pairs: list[tuple[Selector, Learner]]
 ) -> tuple[Contender, ...]:
-    learners = _simplest_first([learner for _, learner in pairs])
     if kept := len(task.keep):
+        learners = dict.fromkeys(learner for _, learner in pairs)
         baselines = [Contender(KeptOnly(), learner, (kept,)) for learner in learners]
     else:
         baselines = [Contender(Empty(), Baseline(), (0,))]
     sizes = _sizes(task, options, cap if scale.width is None else min(cap, kept + scale.width))
+    limits = {} if options.select or options.learn else LARGEST_SIZES
     selecting = [
-        Contender(with_step(selector, options.step), learner, sizes)
+        Contender(
+            with_step(sized_for(task, selector), options.step),
+            learner,
+            tuple(s for s in sizes if s - kept <= limits.get((selector.name, learner.name), s)),
+        )
         for selector, learner in pairs
         if selector != AllFeatures() and sizes
     ]
-    references = learners if scale.width is None else [LEARNERS["svm"]]
-    whole = [Contender(AllFeatures(), learner, (task.table.n_features,)) for learner in references]
-    return (*baselines, *selecting, *whole)
+    return (*baselines, *selecting, *_on_all_features(task, options, scale, pairs))
+
+
+def _on_all_features(
+    task: Task, options: Searching, scale: Scale, pairs: list[tuple[Selector, Learner]]
+) -> list[Contender]:
+    named = options.select or options.learn
+    learners = dict.fromkeys(learner for s, learner in pairs if named or s == AllFeatures())
+    affordable = learners if scale.width is None else [LEARNERS["svm"]]
+    return [Contender(AllFeatures(), learner, (task.table.n_features,)) for learner in affordable]
 
 
 def _pairs(task: Task, options: Searching) -> list[tuple[Selector, Learner]]:
-    """The default pairs, simplest first; or every combination, once the user names a method."""
-    kind, defaults = task.target.kind, _default_pairs(task, options.effort)
-    named = {find_selector(name, kind).name for name in options.select or dict(defaults)}
-    wanted = options.learn or [name for _, name in defaults]
+    """The default pairs; or every combination, simplest first, once the user names a method."""
+    kind, defaults = task.target.kind, default_pairs(task, options.effort)
+    if not (options.select or options.learn):
+        return defaults
+    named = {find_selector(name, kind).name for name in options.select}
+    named = named or {selector.name for selector, _ in defaults}
+    wanted = options.learn or default_learners(task, options.effort)
     learners = find_learners(wanted, kind, task.table.n_rows)
-    pairs = [(s, learner) for name, s in SELECTORS.items() if name in named for learner in learners]
-    if options.select or options.learn:
-        return pairs
-    return [(s, learner) for s, learner in pairs if (s.name, learner.name) in defaults]
-
-
-def _default_pairs(task: Task, effort: str) -> list[tuple[str, str]]:
-    pairs = list(_QUICK)
-    if effort != "quick":
-        nonlinear = "svm-rbf" if task.table.n_rows <= _KERNEL_ROWS else "boosting"
-        pairs += [("forward", _LINEAR[task.target.kind]), ("forest", nonlinear)]
-    return pairs
-
-
-def _simplest_first(learners: list[Learner]) -> list[Learner]:
-    order = {name: at for at, name in enumerate(LEARNERS)}
-    return sorted(dict.fromkeys(learners), key=lambda learner: order.get(learner.name, len(order)))
+    return [(s, learner) for name, s in SELECTORS.items() if name in named for learner in learners]
 
 
 def _sizes(task: Task, options: Searching, cap: int) -> tuple[int, ...]:

@@ -9,11 +9,10 @@ from fewfold.arrays import Ints
 from fewfold.data.task import Task
 from fewfold.errors import InputError
 from fewfold.procedure.choice import Choice, choose
-from fewfold.procedure.inner import held_out_scores, inner_splits, record_failure
+from fewfold.procedure.inner import inner_splits, race, record_failure
 from fewfold.procedure.model import Model
 from fewfold.procedure.specification import Specification
 from fewfold.procedure.training import TrainingSet
-from fewfold.procedure.tuning import Judge, Tuned
 from fewfold.resampling import derive_seed
 
 
@@ -26,22 +25,13 @@ class Procedure:
     def __init__(self, task: Task, rows: Ints, specification: Specification, seed: int):
         self._task, self._rows, self._seed = task, rows, seed
         self.specification = specification
-        target = task.target.take(rows)
-        splits = inner_splits(target, specification, derive_seed(seed, "cv"))
+        splits = inner_splits(task.target.take(rows), specification, derive_seed(seed, "cv"))
         if not splits:
             raise InputError(
                 "a training set is too small to split again for tuning. "
                 "The study needs more rows, more groups or more distinct times."
             )
-        held_out = np.concatenate([split.test for split in splits])
-        self._judge = Judge(target, held_out, specification.metric)
-        scores = held_out_scores(task, rows, splits, specification, derive_seed(seed, "inner"))
-        self.tuned: dict[int, Tuned] = {}
-        for at, (contender, part) in enumerate(zip(specification.contenders, scores, strict=True)):
-            if part is not None:
-                self.tuned[at] = self._judge.tune(contender.learner, part)
-                if np.isinf(self.tuned[at].losses).any():
-                    record_failure(contender, ArithmeticError("a score is undefined"))
+        self.tuned = race(task, rows, splits, specification, derive_seed(seed, "inner"))
         self._models: dict[Choice, Model] = {}
         self._chosen: set[Choice] = set()
 
@@ -86,7 +76,13 @@ class Procedure:
 
     def search_score(self, choice: Choice) -> float:
         """The metric on the inner folds. It is optimistic for whatever was chosen on them."""
-        return self._judge.score(self.tuned[choice.contender].outputs[choice.size])
+        tuned = self.tuned[choice.contender]
+        return tuned.judge.score(tuned.outputs[choice.size])
+
+    def least_loss(self) -> float:
+        """The least inner loss of any contender that did not stop early."""
+        rows = max((tuned.judge.rows for tuned in self.tuned.values()), default=0)
+        return min((t.least for t in self.tuned.values() if t.judge.rows == rows), default=np.inf)
 
     def _fit(self, choice: Choice) -> Model:
         contender, tuned = (
@@ -105,5 +101,5 @@ class Procedure:
             encoder,
             learner.fit(data, params, self.training.seed_for(contender)),
             None if tuned.calibration is None else tuned.calibration.of(choice.size, setting),
-            None if data.target.regression else self._judge.stakes(tuned.outputs[choice.size]),
+            None if data.target.regression else tuned.judge.stakes(tuned.outputs[choice.size]),
         )

@@ -24,12 +24,13 @@ _ORDINARY = (_Resampling(10, 1, 5, 10), _Resampling(10, 3, 5, 20), _Resampling(1
 _LONG = (_Resampling(5, 1, 5, 6), _Resampling(10, 1, 5, 10), _Resampling(10, 3, 5, 20))
 _WIDE = (_Resampling(5, 1, 3, 6), _Resampling(10, 1, 5, 10), _Resampling(10, 3, 5, 20))
 _TALL = (_Resampling(5, 1, 3, 6), _Resampling(5, 1, 3, 8), _Resampling(10, 1, 5, 10))
+_INNER_REPEATS = (1, 2, 3)
 _SEARCH_ROWS = (20_000, 40_000, 100_000)
 _SCREEN_CELLS = (500_000, 1_000_000, 2_500_000)
 _WIDEST_SCREEN = (1_000, 2_000, 5_000)
 _NARROWEST_SCREEN = (200, 300, 500)
 
-_ORDINARY_ROWS, _LONG_ROWS = 1_200, 10_000
+FEW_ROWS, ORDINARY_ROWS, LONG_ROWS = 300, 1_200, 10_000
 _SCREENED_CELLS, _WIDE_CELLS = 10_000_000, 20_000_000
 _SCREENED_COLUMNS = 1_000
 _RARE_CLASS_ROWS = 200
@@ -52,9 +53,6 @@ _SELECTOR_ROWS = {
     **dict.fromkeys(_TREE_SELECTORS, (3_000, 3_000, 10_000)),
     "stability": (5_000, 10_000, 20_000),
 }
-# Learners whose time grows with the square of the rows, and the most rows that each is given.
-# `svm-rbf` has a lower limit of its own.
-QUADRATIC_LEARNERS = {"knn": 20_000, "stacking": 20_000}
 
 
 @dataclass(frozen=True)
@@ -72,6 +70,7 @@ class Scale:
     outer_repeats: int = 3
     inner_folds: int = 5
     half_samples: int = 20
+    inner_repeats: int = 1
     width: int | None = None
     search_rows: int | None = None
     widths: Mapping[str, int] = field(default_factory=dict)
@@ -87,6 +86,7 @@ def scale_for(task: Task, effort: str) -> Scale:
     resampling, width = _resampling(task)[level], _width(task, level)
     search_rows = _row_cap(task, _SEARCH_ROWS[level])
     row_caps = {name: _row_cap(task, caps[level]) for name, caps in _SELECTOR_ROWS.items()}
+    repeated = rows <= FEW_ROWS and resampling == _ORDINARY[level] and task.target.time is None
     notices = []
     if resampling != _ORDINARY[level]:
         notices.append(_fewer_splits(task, resampling, _ORDINARY[level]))
@@ -97,6 +97,7 @@ def scale_for(task: Task, effort: str) -> Scale:
     widths = {name: limits[level] for name, limits in _SELECTOR_WIDTHS.items()}
     return Scale(
         *resampling,
+        _INNER_REPEATS[level] if repeated else 1,
         width,
         search_rows if search_rows < rows else None,
         {name: limit for name, limit in widths.items() if limit < (width or features)},
@@ -111,17 +112,17 @@ def note(code: str, message: str) -> Notice:
 
 def _resampling(task: Task) -> tuple[_Resampling, ...]:
     rows = task.table.n_rows
-    if rows > _LONG_ROWS:
+    if rows > LONG_ROWS:
         return _TALL
     if rows * most_columns(task.table.schema) > _WIDE_CELLS:
         return _WIDE
-    return _LONG if rows > _ORDINARY_ROWS else _ORDINARY
+    return _LONG if rows > ORDINARY_ROWS else _ORDINARY
 
 
 def _width(task: Task, level: int) -> int | None:
     table, columns = task.table, most_columns(task.table.schema)
     large, wide = table.n_rows * columns > _SCREENED_CELLS, columns > _SCREENED_COLUMNS
-    if not ((large and (wide or table.sparse)) or (wide and table.n_rows > _ORDINARY_ROWS)):
+    if not ((large and (wide or table.sparse)) or (wide and table.n_rows > ORDINARY_ROWS)):
         return None
     affordable = _SCREEN_CELLS[level] // table.n_rows // 100 * 100
     width = min(max(affordable, _NARROWEST_SCREEN[level]), _WIDEST_SCREEN[level])

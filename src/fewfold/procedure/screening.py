@@ -62,7 +62,7 @@ def capped_rows(target: Target, cap: int | None, seed: int) -> Ints:
     if cap is None or len(target) <= cap:
         return np.arange(len(target))
     share = cap / len(target)
-    if len(np.unique(target.units)) * share < _FEWEST_UNITS:
+    if target.n_units * share < _FEWEST_UNITS:
         target = replace(target, units=np.arange(len(target)))
     return subsample(target, share, seed).train
 

@@ -1,6 +1,8 @@
 """What the procedure may try, and how it chooses."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from fewfold.learners.base import Learner
 from fewfold.metrics import Metric
@@ -29,18 +31,35 @@ class Contender:
         return "all" if isinstance(self.selector, AllFeatures) else "selection"
 
 
+class SizeRule(NamedTuple):
+    """slack: how many standard errors of inner loss a smaller subset may give up and still win.
+
+    price: what each doubling of the features must earn, as a share of the best model's gain.
+    """
+
+    slack: float = 0.0
+    price: float = 0.0
+
+
+SIZE_RULES = {"frugal": SizeRule(price=0.01), "one-se": SizeRule(slack=1.0), "best": SizeRule()}
+
+
 @dataclass(frozen=True)
 class Specification:
-    """contenders: simplest first. A contender larger than `max_features` is scored but cannot win.
+    """contenders: baselines, those that select, and those on all features; each group in the order
+        that breaks ties. One that is larger than `max_features` is scored but cannot win.
 
-    slack: how many standard errors of inner loss a smaller subset may give up and still win.
     scale: what was adapted to the table's shape.
     """
 
     contenders: tuple[Contender, ...]
     metric: Metric
     max_features: int
-    slack: float = 1.0
-    inner_folds: int = 5
-    inner_repeats: int = 1
-    scale: Scale = field(default_factory=Scale)
+    size_rule: SizeRule
+    scale: Scale
+
+    def by_role(self, among: Iterable[int]) -> dict[str, list[int]]:
+        roles: dict[str, list[int]] = {}
+        for at in sorted(among):
+            roles.setdefault(self.contenders[at].role, []).append(at)
+        return roles

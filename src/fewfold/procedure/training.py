@@ -56,7 +56,7 @@ class TrainingSet:
         values, encoder = self._task.table.values, self._full_encoder
         if self._task.table.sparse:
             return encoder.transform_sparse(values, rows)
-        if is_tall(Blockwise(encoder, values, self._rows)):  # type: ignore[arg-type]
+        if is_tall(len(self._rows), len(encoder.level)):
             return encoder.transform(values, rows)
         return Blockwise(encoder, values, rows)
 

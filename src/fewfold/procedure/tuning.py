@@ -5,6 +5,7 @@ ties too often to tell them apart.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,22 +28,39 @@ class Tuned:
     """One contender with its best setting at each size. Every array's first axis is the size.
 
     losses: the mean inner loss; infinite where it is undefined.
-    errors: the standard error of that loss.
+    row_losses: what that is the mean of, (sizes, rows).
     outputs: the held-out probabilities or numbers, (sizes, rows, outputs).
     """
 
     settings: Ints
     losses: Floats
-    errors: Floats
+    row_losses: Floats
     outputs: Floats
     calibration: Calibration | None
+    judge: "Judge"
+
+    @property
+    def least(self) -> float:
+        return float(self.losses.min())
+
+    def error(self, size: int) -> float:
+        """The standard error of the loss at the size of this index."""
+        return self.judge.standard_error(self.row_losses[size])
+
+    def trails(self, other: "Tuned", errors: float) -> bool:
+        """Whether the least loss is above the other's by more than so many paired errors."""
+        if np.isinf(self.least):
+            return bool(np.isfinite(other.least))
+        gaps = self.row_losses[self.losses.argmin()] - other.row_losses[other.losses.argmin()]
+        return self.least > other.least * (1 + 1e-9) + errors * self.judge.standard_error(gaps)
 
 
 class Judge:
-    """Holds the truth about the held-out rows of all inner folds."""
+    """Holds the truth about the held-out rows of some inner folds, one fold after another."""
 
     def __init__(self, training: Target, held_out: Ints, metric: Metric):
         self._target, self._metric = training.take(held_out), metric
+        self.rows = len(held_out)
         self._repeats = len(held_out) / len(np.unique(held_out))
         _, self._units = np.unique(self._target.units, return_inverse=True)
         self._balancing = np.ones(1) if training.regression else training.balancing
@@ -59,9 +77,21 @@ class Judge:
             losses = np.nan_to_num(row_losses @ self._shares, nan=np.inf, posinf=np.inf)
             # Rounding error must not decide between settings that give the same model.
             settings = (losses <= losses.min(axis=1, keepdims=True) * (1 + 1e-9)).argmax(axis=1)
-            best = np.arange(len(settings)), settings
-            errors = np.array([self._standard_error(row) for row in row_losses[best]])
-        return Tuned(settings, losses[best], errors, outputs[best], calibration)
+        best = np.arange(len(settings)), settings
+        return Tuned(settings, losses[best], row_losses[best], outputs[best], calibration, self)
+
+    @cached_property
+    def uninformed_loss(self) -> float:
+        """The loss of predicting these rows' mean, or their class shares."""
+        target = self._target
+        guess = [target.y.mean()] if target.regression else target.counts / len(target)
+        return float(self._row_losses(np.tile(guess, (len(target), 1))) @ self._shares)
+
+    def standard_error(self, row_losses: Floats) -> float:
+        """Rows of one unit, and a row's repeats, count as one observation."""
+        deviations = (row_losses - row_losses @ self._shares) * self._shares
+        by_unit = np.bincount(self._units, deviations)
+        return float(np.sqrt(by_unit @ by_unit * len(by_unit) / max(len(by_unit) - 1, 1)))
 
     def stakes(self, probabilities: Floats) -> Floats:
         """What a correct call of each class is worth under the metric."""
@@ -91,9 +121,3 @@ class Judge:
             outputs /= outputs.sum(axis=-1, keepdims=True)
         smooth = self._metric if self._metric.needs == "probabilities" else BRIER
         return smooth.tally(self._target, Predictions(self._target.y, outputs))[..., 0]
-
-    def _standard_error(self, row_losses: Floats) -> float:
-        """Rows of one unit, and a row's repeats, count as one observation."""
-        deviations = (row_losses - row_losses @ self._shares) * self._shares
-        by_unit = np.bincount(self._units, deviations)
-        return float(np.sqrt(by_unit @ by_unit * len(by_unit) / max(len(by_unit) - 1, 1)))

@@ -8,6 +8,11 @@ from fewfold.report.citations import LEARNER_NAMES, PAPERS, SELECTOR_NAMES, unci
 from fewfold.report.wording import Json, guess, metric_name, ranged, sentence, settings
 
 _ADAPTATIONS = ("screened", "subsampled")
+_SIZE_RULES = {
+    "frugal": "that of least inner loss, with each doubling charged 1% of the best model's gain",
+    "one-se": "the smallest within one standard error of the least inner loss",
+    "best": "that of least inner loss",
+}
 _BOOTSTRAPS = {
     "632": ".632 bootstrap (Efron 1983)",
     "632plus": ".632+ bootstrap (Efron and Tibshirani 1997)",
@@ -64,15 +69,16 @@ def _procedure(result: Json, header: Header) -> Iterator[str]:
     if kept := result["model"]["kept"]:
         yield f"Every subset held {_listed(kept)}."
     yield f"Models were fitted by {_listed((LEARNER_NAMES.get(n, n) for n in learners), 'or')}."
-    rule = "the least inner loss"
-    if header.options.get("size_rule") != "best":
-        rule = "the fewest features within one standard error of the least inner loss"
-    cap = header.options.get("max_features")
-    folds = f"{header.plan['inner_folds']}-fold inner cross-validation"
+    rule = _SIZE_RULES[header.options.get("size_rule", "frugal")]
+    cap, rounds = header.options.get("max_features"), header.plan["inner_repeats"]
+    folds = f"{rounds} rounds of " if rounds > 1 else ""
+    folds += f"{header.plan['inner_folds']}-fold inner cross-validation"
     folds = folds if header.target.time is None else "inner validation on later time windows"
     yield (
         f"The method, its settings and the number of features{f' (at most {cap})' if cap else ''} "
-        f"were chosen among {len(header.entries)} contenders by {folds}, taking {rule}."
+        f"were chosen among {len(header.entries)} contenders by {folds}. Contenders far behind "
+        "stopped early, those within one standard error of the best went by a fixed order, and "
+        f"the size was {rule}."
     )
     for notice in result["warnings"]:
         if notice["code"] in _ADAPTATIONS:
@@ -93,8 +99,8 @@ def _assessment(result: Json, header: Header) -> Iterator[str]:
             "variance between independent units, widened by factors calibrated by simulation, in "
             "Wilson's form for shares and on the log scale for losses."
         )
-    if (groups := len(set(target.units.tolist()))) < len(target):
-        yield f"The samples of each of {groups:,} groups were kept together in every split."
+    if target.n_units < len(target):
+        yield f"The samples of each of {target.n_units:,} groups were kept together in every split."
 
 
 def _splits(header: Header) -> str:

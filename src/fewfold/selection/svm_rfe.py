@@ -19,6 +19,7 @@ from fewfold.learners.svm.machines import (
 from fewfold.learners.svm.problems import COSTS, TUBE, pose
 from fewfold.resampling import Split
 from fewfold.selection.base import Search, Selector
+from fewfold.selection.filters.ordering import varying
 from fewfold.selection.path import Path
 from fewfold.selection.schedule import elimination_sizes
 
@@ -48,7 +49,7 @@ class SvmRfe(Selector):
     ) -> tuple[Path, LinearFit]:
         """The path, and the model of the step with `size` features or else of the best step."""
         splits = search.folds(data)
-        squared = is_tall(data.X) if self.squared is None else self.squared
+        squared = is_tall(*data.X.shape) if self.squared is None else self.squared
         problems = pose(data, [split.train for split in splits], self.epsilon, self.scale_target)
         machines = linear_machines(data.X, problems, self.costs, self.tol, squared)
         tuner = _Tuner(machines, data, splits, len(self.costs))
@@ -126,7 +127,7 @@ class _Pool:
         # Added to the importances: it shields the kept features, and hides the dropped ones.
         self._shield = np.zeros(data.n_features)
         # A constant feature goes before one whose weight merely happens to be zero.
-        self._shield[data.per_feature(np.ptp(data.X, axis=0)) == 0] = -1.0
+        self._shield[~varying(data)] = -1.0
         self._shield[search.keep] = KEPT
         # A level counts by its variance, or many rare levels' noisy weights would add up.
         self._emphasis = np.ones(len(data.owner))

@@ -72,6 +72,6 @@ def _builder(learner: Learner, params: Params, data: Encoded) -> Builder | None:
     if type(learner) is Logistic:
         return partial(LogisticFold, cost=params["cost"], tol=learner.tol / 10)
     # On many rows and few columns the learner has another loss, which it refits quickly.
-    if type(learner) is LinearSVM and not is_tall(data.X[:, :1]):
+    if type(learner) is LinearSVM and not is_tall(len(data.y), 1):
         return partial(SvmFold, cost=params["cost"], tol=learner.tol)
     return None

@@ -87,7 +87,7 @@ def _dense_path(X: Floats, problem: Problems, costs: Sequence[float], tol: float
 
 
 def _is_squared(X: Matrix) -> bool:
-    return issparse(X) or is_tall(X)
+    return issparse(X) or is_tall(*X.shape)
 
 
 def _link(problems: Problems) -> Link:

@@ -40,10 +40,9 @@ class LinearMachines(Protocol):
         """Drop the columns at these places in `survivors.columns`."""
 
 
-def is_tall(X: Floats) -> bool:
+def is_tall(rows: int, columns: int) -> bool:
     """Whether a rows x rows matrix would be too slow or too large."""
-    rows, columns = X.shape
-    return bool(rows > _MOST_GRAM_ROWS or rows > max(_TALL_ROWS, columns))
+    return rows > _MOST_GRAM_ROWS or rows > max(_TALL_ROWS, columns)
 
 
 def loss_name(squared: bool, regression: bool) -> str:

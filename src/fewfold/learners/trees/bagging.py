@@ -80,18 +80,22 @@ class Bagging(Learner):
 
 @dataclass(frozen=True)
 class Forest(Bagging):
-    """Bagged trees that draw the root of the features at each node, or for regression a third."""
+    """Bagged trees that draw the root of the features at each node, or for regression a third.
+
+    widest: where set, a third is never more than so many roots.
+    """
 
     name = "forest"
 
     members: int = 100
+    widest: int | None = None
 
     def describe(self, data: Encoded, params: Params) -> Params:
         return {**super().describe(data, params), "features_per_split": self.tries(data)}
 
     def tries(self, data: Encoded) -> int:
-        width = data.n_features
-        return math.ceil(width / 3) if data.target.regression else math.isqrt(width)
+        root, third = math.isqrt(data.n_features), math.ceil(data.n_features / 3)
+        return min(third, root * (self.widest or third)) if data.target.regression else root
 
 
 def _samples(data: Encoded, bags: Bags) -> Iterator[tuple[Encoded, int]]:

@@ -10,7 +10,8 @@ from fewfold.data.encoded import Encoded
 from fewfold.learners.trees.bagging import Forest
 from fewfold.resampling import derive_seed
 from fewfold.selection.base import Search, Selector
-from fewfold.selection.importance.measures import Measure, Permutation, constant_features
+from fewfold.selection.filters.ordering import varying
+from fewfold.selection.importance.measures import Measure, Permutation
 from fewfold.selection.importance.shadows import with_shadows
 from fewfold.selection.path import Path, ranked
 
@@ -36,7 +37,7 @@ class Boruta(Selector):
     level: float = 0.01
 
     def _path(self, data: Encoded, search: Search) -> Path:
-        constant = constant_features(data)
+        constant = ~varying(data)
         decision = np.where(constant, _REJECTED, _TENTATIVE)
         kept = np.isin(np.arange(data.n_features), search.keep)
         hits, rounds = np.zeros((2, data.n_features), np.int64)

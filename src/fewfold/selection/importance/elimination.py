@@ -10,13 +10,9 @@ from fewfold.data.encoded import Encoded
 from fewfold.learners.base import Learner, Params
 from fewfold.learners.linear import LinearFit
 from fewfold.selection.base import Search, Selector
+from fewfold.selection.filters.ordering import varying
 from fewfold.selection.importance.judging import held_out_errors
-from fewfold.selection.importance.measures import (
-    ENSEMBLES,
-    Impurity,
-    Measure,
-    constant_features,
-)
+from fewfold.selection.importance.measures import ENSEMBLES, Impurity, Measure
 from fewfold.selection.path import Path
 from fewfold.selection.schedule import elimination_sizes
 
@@ -86,7 +82,7 @@ def _eliminate(
 ) -> Path:
     """Equal importances keep the order of the step before."""
     ranking, scores = np.arange(data.n_features), np.zeros(data.n_features)
-    tier = constant_features(data).astype(np.int64)
+    tier = (~varying(data)).astype(np.int64)
     tier[search.keep] = -1
     sizes = elimination_sizes(data.n_features, max(len(search.keep), 1), step, search.limit)
     for size in sizes[:-1] or sizes:

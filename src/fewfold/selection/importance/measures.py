@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from fewfold.arrays import Array, Bools, Floats, Ints
+from fewfold.arrays import Array, Floats, Ints
 from fewfold.data.encoded import Encoded
 from fewfold.kernels.committees import add_permutation_losses
 from fewfold.learners.trees.adaboost import AdaBoost
@@ -123,11 +123,6 @@ class Permutation(Measure):
             trees, says, _ = self._grow(data.take_rows(train), seed, len(splits))
             never = np.zeros((len(says), len(test)), np.uint8)
             yield data.take_rows(test), _Grown(trees, says / says.sum(), never)
-
-
-def constant_features(data: Encoded) -> Bools:
-    constant: Bools = data.per_feature(np.ptp(data.X, axis=0)) == 0
-    return constant
 
 
 def _kinds(data: Encoded) -> Ints:

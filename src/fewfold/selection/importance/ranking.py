@@ -6,7 +6,8 @@ import numpy as np
 
 from fewfold.data.encoded import Encoded
 from fewfold.selection.base import Search, Selector
-from fewfold.selection.importance.measures import Measure, constant_features
+from fewfold.selection.filters.ordering import varying
+from fewfold.selection.importance.measures import Measure
 from fewfold.selection.path import Path, ranked
 
 
@@ -19,6 +20,4 @@ class Importance(Selector):
 
     def _path(self, data: Encoded, search: Search) -> Path:
         scores = self.measure.importances(data, search)
-        return ranked(
-            np.where(constant_features(data), -np.inf, scores), search.keep, {"score": scores}
-        )
+        return ranked(np.where(varying(data), scores, -np.inf), search.keep, {"score": scores})

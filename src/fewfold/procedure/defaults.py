@@ -1,0 +1,78 @@
+"""The contenders that a study tries unless told otherwise. docs/benchmarks.md has their record.
+
+They were picked by measurement, and go by a table's shape alone. Their order breaks ties.
+"""
+
+import math
+from dataclasses import replace
+
+from fewfold.data.task import Task
+from fewfold.learners import LEARNERS
+from fewfold.learners.base import Learner
+from fewfold.learners.trees.bagging import Forest
+from fewfold.procedure.scale import FEW_ROWS, LONG_ROWS, ORDINARY_ROWS
+from fewfold.selection import SELECTORS
+from fewfold.selection.base import Selector
+from fewfold.selection.importance.measures import Impurity
+from fewfold.selection.importance.ranking import Importance
+from fewfold.selection.svm_rfe import SvmRfe
+
+_WIDE_FEATURES = 1_000
+
+# These gain nothing from larger subsets, or pay dearly for them.
+LARGEST_SIZES = {("forest", "knn"): 50, ("mrmr", "svm-rbf"): 50, ("forward", "lda"): 32}
+
+
+def default_pairs(task: Task, effort: str) -> list[tuple[Selector, Learner]]:
+    selectors = SELECTORS | {"svm-rfe": _elimination(task.table.n_rows)}
+    return [(selectors[selector], LEARNERS[learner]) for selector, learner in _names(task, effort)]
+
+
+def _names(task: Task, effort: str) -> list[tuple[str, str]]:
+    rows, regression = task.table.n_rows, task.target.regression
+    linear, trees = _linear(task), _trees(task)
+    pairs = [("lasso", linear), ("anova", linear), ("svm-rfe", "svm")]
+    if effort == "quick":
+        return [*pairs, *[("lasso", "forest")] * (trees == "forest"), ("none", linear)]
+    pairs.append(("forest", trees))
+    if rows <= LONG_ROWS and not regression:
+        pairs.append(("forest", "knn"))
+    if rows <= ORDINARY_ROWS:
+        pairs.append(("mrmr", "svm-rbf"))
+    elif rows <= LONG_ROWS and (regression or effort == "thorough"):
+        pairs.append(("forest", "boosting"))
+    pairs += [("forward", "ridge" if regression else "lda"), ("none", linear)]
+    return pairs + [("none", trees)] * (task.table.n_features <= _WIDE_FEATURES)
+
+
+def default_learners(task: Task, effort: str) -> list[str]:
+    """For a user who names only selectors."""
+    return [_linear(task), "svm", *[_trees(task)] * (effort != "quick")]
+
+
+def sized_for(task: Task, selector: Selector) -> Selector:
+    """The selector `forest` with no more trees, and no wider draws, than this shape needs.
+
+    A tree makes more splits on more rows, and a ranking needs some splits for every feature.
+    """
+    if not (isinstance(selector, Importance) and selector.name == "forest"):
+        return selector
+    rows, features = task.table.n_rows, task.table.n_features
+    trees = 100 * min(math.ceil(8 * features / rows), 5)
+    return replace(selector, measure=Impurity(Forest(members=trees, widest=3)))
+
+
+def _elimination(rows: int) -> SvmRfe:
+    """On many rows, the large costs take most of the time and seldom win."""
+    if rows <= FEW_ROWS:
+        return SvmRfe()
+    mild = SvmRfe(costs=(0.001, 0.01, 0.1, 1.0))
+    return mild if rows <= ORDINARY_ROWS else replace(mild, step=0.3)
+
+
+def _linear(task: Task) -> str:
+    return "ridge" if task.target.regression else "logistic"
+
+
+def _trees(task: Task) -> str:
+    return "forest" if task.table.n_rows <= LONG_ROWS else "boosting"

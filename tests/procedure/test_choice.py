@@ -1,0 +1,104 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import sem
+
+from fewfold.data.target import Target
+from fewfold.learners import LEARNERS
+from fewfold.metrics import METRICS
+from fewfold.options import Searching
+from fewfold.procedure import inner
+from fewfold.procedure.choice import choose
+from fewfold.procedure.portfolio import specify
+from fewfold.procedure.procedure import Procedure
+from fewfold.procedure.tuning import Judge
+from tests.matrices import blank_task
+from tests.tables import as_frame, planted, task_of
+
+ROWS = 400
+Y = np.resize([1.0, -1.0], ROWS)
+JUDGE = Judge(Target.of(Y, 0), np.arange(ROWS), METRICS["mean_squared_error"])
+
+
+def with_losses(*sizes):
+    """A contender whose squared errors at each size are these numbers, or these arrays."""
+    errors = np.sqrt([np.broadcast_to(losses, ROWS) for losses in sizes])
+    return JUDGE.tune(LEARNERS["ridge"], (Y + errors)[:, None, :, None])
+
+
+def chosen(tuned, rule="frugal"):
+    """Among the empty subset, two selectors at sizes 1, 2 and 8, and all 64 features."""
+    options = Searching(["anova", "lasso"], ["ridge"], size_rule=rule)
+    specification = specify(task_of(as_frame(*planted(20, 64, classes=0))), options)
+    empty, first, second, whole = specification.contenders
+    contenders = (empty, *(replace(c, sizes=(1, 2, 8)) for c in (first, second)), whole)
+    at, size = choose(tuned, replace(specification, contenders=contenders), range(4))
+    return at, contenders[at].sizes[size]
+
+
+@pytest.mark.parametrize(("lead", "winner"), [(0.9, 1), (1.1, 2)])
+def test_a_later_contender_must_lead_by_a_paired_standard_error(lead, winner):
+    rng = np.random.default_rng(0)
+    shared, wobble = rng.uniform(0.1, 0.9, ROWS), rng.uniform(-0.05, 0.05, ROWS)
+    better = shared + wobble - wobble.mean() - lead * sem(wobble)
+    tuned = {1: with_losses(0.9, 0.9, shared), 2: with_losses(0.9, 0.9, better)}
+    assert chosen(tuned) == (winner, 8)
+
+
+@pytest.mark.parametrize(
+    ("rule", "on_all", "expected"),
+    [("frugal", 0.486, (1, 8)), ("frugal", 0.483, (3, 64)), ("best", 0.499, (3, 64))],
+)
+def test_each_doubling_must_earn_a_hundredth_of_the_gain(rule, on_all, expected):
+    """Guessing loses 1. Three doublings from 8 features cost 3% of about 0.515."""
+    tuned = {0: with_losses(1.0), 1: with_losses(0.9, 0.7, 0.5), 3: with_losses(on_all)}
+    assert chosen(tuned, rule) == expected
+
+
+@pytest.mark.parametrize("rule", ["frugal", "one-se", "best"])
+def test_the_empty_subset_wins_only_with_the_least_loss(rule):
+    noisy = np.resize([0.0, 0.0, 2.0, 2.0], ROWS)
+    assert chosen({0: with_losses(1.0), 1: with_losses(noisy * 0.999, 2, 2)}, rule) == (1, 1)
+    assert chosen({0: with_losses(1.0), 1: with_losses(noisy * 1.001, 2, 2)}, rule) == (0, 0)
+
+
+def test_a_hopeless_contender_stops_early_and_changes_nothing_for_the_others(monkeypatch):
+    X = np.random.default_rng(0).standard_normal((800, 4))
+    task = task_of(as_frame(X, (X[:, 0] * X[:, 1] > 0).astype(int)))
+    specification = specify(task, Searching(["relieff"], ["lda", "tree", "knn"]))
+    raced = Procedure(task, task.rows, specification, 0)
+    monkeypatch.setattr(inner, "_checks", lambda splits: set())
+    full = Procedure(task, task.rows, specification, 0)
+    rows = {specification.contenders[at].name: one.judge.rows for at, one in raced.tuned.items()}
+    assert (rows["relieff + lda"], rows["relieff + tree"]) == (160, 800)
+    assert raced.winner() == full.winner()
+    assert raced.least_loss() == full.least_loss()
+    stopped = list(rows).index("relieff + lda")
+    assert raced.model(raced.best_of([stopped])).learner == "lda"
+
+
+@pytest.mark.parametrize("classes", [0, 2])
+@pytest.mark.parametrize("shape", [(60, 2_000), (500, 30), (5_000, 50), (200_000, 100)])
+def test_the_standard_study_holds_every_family(shape, classes):
+    y = np.arange(shape[0]) % 2 if classes else np.linspace(0, 1, shape[0])
+    task = replace(blank_task(*shape), target=Target.of(y, classes))
+    contenders = specify(task, Searching()).contenders
+    assert {"anova", "forward", "lasso", "forest", "svm-rfe"} <= {
+        c.selector.name for c in contenders
+    }
+    learners = {c.learner.name for c in contenders}
+    assert learners & {"logistic", "ridge"}
+    assert learners & {"forest", "boosting"}
+
+
+def test_the_default_study_follows_a_curved_boundary_and_is_plain_on_a_straight_one():
+    X = np.random.default_rng(0).standard_normal((300, 20))
+    models = []
+    for y in (np.hypot(X[:, 0], X[:, 1]) > 1.2, X[:, 0] + X[:, 1] + X[:, 19] > 0):
+        task = task_of(as_frame(X[:, :19], y.astype(int)))
+        procedure = Procedure(task, task.rows, specify(task, Searching()), 0)
+        models.append(procedure.model(procedure.winner()))
+    assert [sorted(model.features) for model in models] == [[0, 1], [0, 1]]
+    assert models[0].learner in ("forest", "knn", "svm-rbf")
+    assert models[1].learner == "logistic"
