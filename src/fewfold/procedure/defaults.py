@@ -51,7 +51,7 @@ def default_learners(task: Task, effort: str) -> list[str]:
 
 
 def sized_for(task: Task, selector: Selector) -> Selector:
-    """The selector `forest` with no more trees, and no wider draws, than this shape needs.
+    """The selector `forest`, with no more trees, and no wider draws, than this shape needs.
 
     A tree makes more splits on more rows, and a ranking needs some splits for every feature.
     """

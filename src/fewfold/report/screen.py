@@ -49,7 +49,8 @@ def _choice(result: Json) -> Iterator[Line]:
     chooser = "" if everything else f", on features chosen by {model['selector']}"
     if chooser and set(names) == set(model["kept"]):
         chooser = ", on the kept features alone"
-    loss = {k: v for k, v in model["selector_settings"].items() if k == "loss"}
+    # Only svm-rfe has a choice of loss that the task does not settle.
+    loss = {"loss": model["selector_settings"]["loss"]} if model["selector"] == "svm-rfe" else {}
     yield "Model", f"{model['learner']}{_settings(model['params'])}{chooser}{_settings(loss)}"
 
 

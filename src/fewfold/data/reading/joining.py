@@ -116,6 +116,9 @@ def _matched(
         message = f"left out {count} that --labels does not list: {quoted(unlabelled)}."
         frame = frame.noting(Notice("unmatched-ids", message))
     if unused := sorted(set(row_of) - set(ids)):
-        message = f"--labels lists {counted(len(unused), 'id')} not in the table: {quoted(unused)}."
+        message = (
+            f"--labels lists {counted(len(unused), 'id')} not in the table: {quoted(unused)}. "
+            "Check their spelling, unless they belong to another table, such as that of --test."
+        )
         frame = frame.noting(Notice("unmatched-labels", message))
     return frame.take_rows(found), [row_of[name] for name in ids if name in row_of]
