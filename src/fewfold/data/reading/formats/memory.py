@@ -78,7 +78,7 @@ def column_words(column: "pd.Series[Any]") -> tuple[Words, type]:
         values, whole = column.to_numpy(), column.dtype.kind != "f"
         return number_words(values if whole else values.astype(float)), int if whole else float
     try:
-        codes, distinct = pd.factorize(column.array)
+        codes, distinct = pd.factorize(column)
     except (TypeError, pa.ArrowException):
         raise InputError(
             f'column "{column.name}" holds lists or other objects. Give one value in each cell.'
