@@ -5,7 +5,7 @@ model on 10,000 fresh rows. Run:
 
     python -m benchmarks.coverage [cheap | rivals | default] [RUNS] [WORLD ...]
 
-cheap: every world, with one selector and one learner (400 runs a cell).
+cheap: every world, with one selector, one learner and one round of inner folds (400 runs a cell).
 rivals: three worlds, adding the conservative z and Bates's nested cross-validation (100 runs).
 default: one world, with the default study's contenders (40 runs).
 """
@@ -35,7 +35,9 @@ def cheap_specification(world, task):
     learner = "lda" if world.shares else "ridge"
     specification = specify(task, Searching(["anova"], [learner], metric=world.metrics[0]))
     empty, selecting, _ = specification.contenders
-    return replace(specification, contenders=(empty, replace(selecting, sizes=(2, 5, 15))))
+    contenders = (empty, replace(selecting, sizes=(2, 5, 15)))
+    scale = replace(specification.scale, inner_repeats=1)
+    return replace(specification, contenders=contenders, scale=scale)
 
 
 def one_run(world, number, mode):
