@@ -52,7 +52,8 @@ def libsvm_step(gram, y, folds):
     _libsvm.fit(gram, y, kernel="precomputed", C=COSTS[scores.argmax()])
 
 
-def compare(name):
+def measure(name):
+    """The loss; seconds for fewfold, scikit-learn and libsvm; and the gaps between the scores."""
     frame, labels = real_table(name)
     X, y = StandardScaler().fit_transform(frame), np.unique(labels, return_inverse=True)[1] * 1.0
     folds = list(StratifiedKFold(5, shuffle=True, random_state=0).split(X, y))
@@ -69,14 +70,19 @@ def compare(name):
         if hinge:
             gram = kept @ kept.T
             direct.append(cpu_seconds(lambda gram=gram: libsvm_step(gram, y, folds))[0])
+    return fitted.loss_, ours, np.mean(peer) * steps, np.mean(direct or 0) * steps, gaps
+
+
+def compare(name):
+    loss, ours, peer, direct, gaps = measure(name)
     print_row(
         name,
-        fitted.loss_,
+        loss,
         f"{ours:.2f} s",
-        f"{np.mean(peer) * steps:,.0f} s",
-        f"{np.mean(peer) * steps / ours:,.0f}x",
+        f"{peer:,.0f} s",
+        f"{peer / ours:,.0f}x",
         f"{TABLES[name]:,}x",
-        f"{np.mean(direct) * steps / ours:,.0f}x" if hinge else "-",
+        f"{direct / ours:,.0f}x" if direct else "-",
         f"{np.mean(gaps):.4f} / {np.max(gaps):.4f}",
     )
 
