@@ -179,6 +179,15 @@ def test_every_kind_of_study_has_a_report(tmp_path, frame, options, present, abs
     assert not re.search(rf"(?<![\w-]){absent}\b|failed|\bNone\b(?!</p>)", page)
 
 
+@pytest.mark.parametrize("classes", [0, 2])
+def test_nothing_fails_in_a_default_study(tmp_path, classes):
+    """Its contenders differ in their sizes, once there are enough features."""
+    frame = as_frame(*planted(rows=30, features=110, classes=classes))
+    study = fewfold.study(frame, "y", out=tmp_path, repeats=1, jobs=1, quiet=True)
+    assert "failed" not in page_of(tmp_path)
+    assert "curve-forest" in study.figures
+
+
 def test_serious_warnings_come_before_the_answers():
     X, y = planted()
     study = fewfold.study(as_frame(X, y, copy=y), "y", **SMALL)

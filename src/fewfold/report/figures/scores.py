@@ -75,8 +75,8 @@ def _curves(
     coloured = rows[:_MOST_COLOURED]
     top = 0.3 if len(coloured) == 1 else 0.46
     axes = new_axes("features", metric_name(result["metric"]), top=top)
-    sizes = [point["size"] for point in rows[0]["curve"]]
     for at, row in enumerate(rows):
+        sizes = [point["size"] for point in row["curve"]]
         value, low, high = ends([point["estimate"] for point in row["curve"]])
         if row not in coloured:
             axes.plot(sizes, value, color=PALE, linewidth=0.8, zorder=1.5)
@@ -94,7 +94,7 @@ def _curves(
             axes.axhline(references[name], color=GREY, ls=dash, lw=1.1, label=label)
     margin = (limits[1] - limits[0]) * 0.05 or 0.05
     axes.set_ylim(limits[0] - margin, limits[1] + margin)
-    log_x(axes, sizes)
+    log_x(axes, sorted({point["size"] for row in rows for point in row["curve"]}))
     key(axes)
     return axes
 
