@@ -73,7 +73,7 @@ def _other(name):
         frame = pd.read_csv(raw / "horse-colic.data", sep=r"\s+", header=None, na_values="?")
         return frame.iloc[:, :22].drop(columns=2), frame[23]
     if name == "student":
-        frame = pd.read_csv(raw / "student-mat.csv", sep=";")
+        frame = pd.read_csv(raw / "student-mat.csv", sep=";", index_col=False)
         return frame.drop(columns="G3"), frame["G3"]
     if name == "energy":
         frame = pd.read_excel(raw / "ENB2012_data.xlsx").iloc[:768]

@@ -125,13 +125,19 @@ def _svd_solver_is_unbiased() -> bool:
 
 
 def _logistic(model: Any, duty: Duty) -> Twin | None:
-    solvers = ("lbfgs", "newton-cg", "newton-cholesky")
-    if model.solver not in solvers or not _positive(model.C, model.tol, model.max_iter):
+    # From scikit-learn 1.10, alpha = 1 / C stands in for C, and the solver may be "auto".
+    alpha, cost = getattr(model, "alpha", 1.0), getattr(model, "C", "deprecated")
+    if _positive(alpha) and cost == "deprecated":
+        cost = 1 / alpha
+    elif alpha != 1:
         return None
-    if model.tol > 1e-4 or (model.solver == "lbfgs" and duty.unscaled):
+    newton = model.solver in ("newton-cg", "newton-cholesky")
+    if not (newton or (model.solver in ("auto", "lbfgs") and not duty.unscaled)):
         return None
-    build = partial(LogisticFold, cost=float(model.C), tol=1e-3, form="margin")
-    return Twin(build, error=3e-3 * max(model.C, 1.0) ** 0.5)
+    if not _positive(cost, model.tol, model.max_iter) or model.tol > 1e-4:
+        return None
+    build = partial(LogisticFold, cost=float(cost), tol=1e-3, form="margin")
+    return Twin(build, error=3e-3 * max(float(cost), 1.0) ** 0.5)
 
 
 def _machine(model: Any, duty: Duty) -> Twin | None:
@@ -159,7 +165,7 @@ _KNOWN: dict[type, tuple[Callable[[Any, Duty], Twin | None], set[str]]] = {
     KNeighborsRegressor: _NEIGHBOURS,
     LinearDiscriminantAnalysis: (_discriminant, {"solver", "shrinkage", "store_covariance"}),
     LinearRegression: (_least_squares, set()),
-    LogisticRegression: (_logistic, {"C", "solver", "tol", "max_iter"}),
+    LogisticRegression: (_logistic, {"C", "alpha", "solver", "tol", "max_iter"}),
     Ridge: (_ridge, {"alpha", "solver"}),
     RidgeClassifier: (_ridge, {"alpha", "solver"}),
     SVC: _MACHINES,
