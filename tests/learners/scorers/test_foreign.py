@@ -85,7 +85,10 @@ def test_iterative_solvers_agree_closely_and_on_the_leader_exactly(estimator, cl
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     "estimator",
-    [LinearRegression(), KNeighborsClassifier(), GaussianNB(), LinearDiscriminantAnalysis()],
+    [
+        *(LinearRegression(), KNeighborsClassifier(), GaussianNB()),
+        *(LinearDiscriminantAnalysis(), RidgeClassifier()),
+    ],
     ids=str,
 )
 @pytest.mark.parametrize("held", [(0, 1), (0, 3, 4)])

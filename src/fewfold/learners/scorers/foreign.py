@@ -108,7 +108,20 @@ def estimator_scorer(
     fast = (data, trial.splits, judge, twin.build, real.tally)
     if twin.error:
         return ConfirmedScorer(*fast, real.decisions, twin.error, twin.duels)
-    return FastScorer(*fast)
+    return FastScorer(*fast) if target.regression else _TieShyScorer(*fast)
+
+
+class _TieShyScorer(FastScorer):
+    """Refits where a row lies on the boundary: there the estimator's own rounding decides."""
+
+    def _tally(self, at: int, decisions: Floats) -> Floats:
+        tallies = super()._tally(at, decisions)
+        if self._folds[at].model.form != "probability":
+            width = decisions.shape[-1]
+            ordered = decisions if width <= 2 else np.sort(decisions)
+            leads = ordered[..., -1] - (ordered[..., -2] if width > 1 else 0.0)
+            tallies[np.abs(leads).min(axis=1) < 1e-11, -1] = np.nan
+        return tallies
 
 
 def _same_metric(scoring: Any, trial: EstimatorTrial, target: Target) -> Metric | None:
