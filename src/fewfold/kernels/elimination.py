@@ -9,8 +9,8 @@ KEPT, DROPPED = 1e200, 1e300
 @finite_kernel
 def weigh_features(
     weights: Floats, emphasis: Floats, columns: Ints, owner: Ints, shield: Floats, out: Floats
-) -> int:
-    """Write each feature's squared weight plus its shield. Returns the last of the weakest.
+) -> None:
+    """Write each feature's squared weight plus its shield.
 
     weights: (models, surviving columns), for these `columns`. emphasis, owner: (all columns,).
     shield, out: (features,).
@@ -20,12 +20,18 @@ def weigh_features(
     for model in range(len(weights)):
         for at in range(len(columns)):
             out[owner[columns[at]]] += emphasis[columns[at]] * weights[model, at] ** 2
-    least = DROPPED
-    for j in range(len(out)):
-        least = out[j] if out[j] < least else least
-    weakest = len(out) - 1
-    while weakest > 0 and out[weakest] > least:
-        weakest -= 1
+
+
+@finite_kernel
+def weakest_place(weights: Floats, columns: Ints, shield: Floats) -> int:
+    """Where each feature is one column: the place in `columns` of the last of the weakest."""
+    least, weakest = DROPPED, 0
+    for at in range(len(columns)):
+        value = shield[columns[at]]
+        for model in range(len(weights)):
+            value += weights[model, at] ** 2
+        if value <= least and (value < least or columns[at] > columns[weakest]):
+            least, weakest = value, at
     return weakest
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewfold.arrays import Floats, Ints
+from fewfold.arrays import Floats
 from fewfold.data.encoded import Encoded
-from fewfold.kernels.elimination import DROPPED, KEPT, find_dropped, weigh_features
+from fewfold.kernels.elimination import DROPPED, KEPT, find_dropped, weakest_place, weigh_features
 from fewfold.learners.linear import LinearFit, duel_votes
 from fewfold.learners.svm.machines import (
     LinearMachines,
@@ -137,13 +137,17 @@ class _Pool:
         self._places = np.empty(len(data.owner), np.int64)
 
     def drop_weakest(self, machines: LinearMachines, weights: Floats, count: int) -> None:
-        where = machines.survivors.columns, self._data.owner, self._shield
-        weakest: int | Ints = weigh_features(weights, self._emphasis, *where, self._importance)
-        if count > 1:
+        columns, owner, places = machines.survivors.columns, self._data.owner, self._places
+        self._left -= count
+        if count == 1 and len(owner) == len(self._shield):
+            places[0] = weakest_place(weights, columns, self._shield)
+            self.ranking[self._left] = weakest = columns[places[0]]
+            self._shield[weakest], found = DROPPED, 1
+        else:
+            weigh_features(weights, self._emphasis, columns, owner, self._shield, self._importance)
             alive = np.flatnonzero(self._shield < DROPPED)
             weakest = alive[np.argsort(-self._importance[alive], kind="stable")[-count:]]
-        self._left -= count
-        self.ranking[self._left : self._left + count] = weakest
-        self._shield[weakest] = DROPPED
+            self.ranking[self._left : self._left + count], self._shield[weakest] = weakest, DROPPED
+            found = find_dropped(columns, owner, self._shield, places)
         if self._left:
-            machines.drop(self._places[: find_dropped(*where, self._places)])
+            machines.drop(places[:found])
