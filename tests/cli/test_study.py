@@ -77,3 +77,11 @@ def test_a_padded_name_does_not_flood_the_terminal(cli, tmp_path):
     ran = cli("study", tmp_path / "table.csv", "--target", "y", "--assess", "none", *CHEAP)
     assert "a ... 1" in ran.stdout
     assert "a ... 1" in ran.stderr
+
+
+@pytest.mark.parametrize("flags", [["--dry-run"], ["--assess", "none"]])
+def test_a_warning_about_the_table_comes_once_even_in_a_dry_run(cli, tmp_path, flags):
+    frame = as_frame(*planted(), name=[f"s{at}" for at in range(80)])
+    frame.to_csv(tmp_path / "table.csv", index=False)
+    ran = cli("study", tmp_path / "table.csv", "--target", "y", *CHEAP, *flags)
+    assert ran.stderr.count('left out "name"') == 1

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -13,6 +13,8 @@ from fewfold.procedure.choice import choose
 from fewfold.procedure.portfolio import specify
 from fewfold.procedure.procedure import Procedure
 from fewfold.procedure.tuning import Judge
+from fewfold.selection.base import Selector
+from fewfold.selection.path import ranked
 from tests.matrices import blank_task
 from tests.tables import as_frame, planted, task_of
 
@@ -76,6 +78,29 @@ def test_a_hopeless_contender_stops_early_and_changes_nothing_for_the_others(mon
     assert raced.least_loss() == full.least_loss()
     stopped = list(rows).index("relieff + lda")
     assert raced.model(raced.best_of([stopped])).learner == "lda"
+
+
+@dataclass(frozen=True)
+class Fickle(Selector):
+    """Puts the only useful feature second in inner folds, and at `place` on all 100 rows."""
+
+    name = "fickle"
+    place: int
+
+    def _path(self, data, search):
+        merit = -np.arange(12.0)
+        merit[0] = -0.5 - (self.place if len(data.y) == 100 else 1)
+        return ranked(merit, search.keep)
+
+
+@pytest.mark.parametrize(("place", "size"), [(1, 2), (2, 3), (3, 4), (4, 2)])
+def test_the_size_grows_to_hold_what_every_inner_fold_chose(place, size):
+    task = task_of(as_frame(*planted(100, 12, classes=0, useful=1, shift=5)))
+    specification = specify(task, Searching(["anova"], ["ridge"]))
+    fickle = replace(specification.contenders[1], selector=Fickle(place))
+    procedure = Procedure(task, task.rows, replace(specification, contenders=(fickle,)), 0)
+    features = procedure.model(procedure.winner()).features
+    assert (len(features), 0 in features) == (size, place < 4)
 
 
 @pytest.mark.parametrize("classes", [0, 2])

@@ -1,5 +1,6 @@
 """`fewfold study` and `fewfold demo`."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -23,13 +24,13 @@ Out = Annotated[
 def study(
     data: Data, target: TargetColumn, out: Out = None, as_json: AsJson = False, *, options: Options
 ) -> None:
-    """Choose features and a model, and estimate how well they will do on new rows."""
+    """Choose features and a model, and say how well they will do."""
     _run(data, target, options, out, as_json)
 
 
 @with_flags(*SEARCHING, *ASSESSING, SEED, *RUNNING)
 def demo(out: Out = Path("fewfold-demo"), as_json: AsJson = False, *, options: Options) -> None:
-    """Study the Wisconsin breast-cancer table that comes with scikit-learn."""
+    """Study scikit-learn's Wisconsin breast-cancer table."""
     from sklearn.datasets import load_breast_cancer
 
     bundled = load_breast_cancer(as_frame=True)
@@ -51,7 +52,14 @@ def _run(source: Any, target: str, options: Options, out: Path | None, as_json: 
     from fewfold.report.outputs import result_json
     from fewfold.report.screen import screen
 
-    outcome = conduct(source, target, options, out)
+    told: set[str] = set()
+
+    def tell_once(notices: Iterable[Notice]) -> None:
+        fresh = [notice for notice in notices if notice.message not in told]
+        told.update(notice.message for notice in fresh)
+        tell(fresh, options.running.quiet)
+
+    outcome = conduct(source, target, options, out, tell_once)
     if isinstance(outcome, Forecast):
         if as_json:
             emit(result_json(asdict(outcome)))
@@ -59,8 +67,9 @@ def _run(source: Any, target: str, options: Options, out: Path | None, as_json: 
             show(f"{outcome!r}\n\nThis was a dry run: nothing was written.")
         return
     result = outcome.result
-    tell((Notice(**warning) for warning in result["warnings"]), options.running.quiet)
+    tell_once(Notice(**warning) for warning in result["warnings"])
     if as_json:
         emit(result_json(result))
     else:
-        show(screen(result) + (f"\n\nReport: {out / 'report.html'}" if out else ""))
+        unsaved = "Nothing was saved. --out DIR keeps the model, and writes a report."
+        show(screen(result) + "\n\n" + (f"Report: {out / 'report.html'}" if out else unsaved))

@@ -19,7 +19,7 @@ class Folder:
     """A study folder that this process holds. Writes must come one at a time."""
 
     def __init__(self, path: Path, manifest: Manifest):
-        self._path, self._manifest = path, manifest
+        self.path, self._manifest = path, manifest
 
     def add(self, key: str, shard: Shard) -> None:
         self._write(shard_name(key), pack(shard, self._manifest.key))
@@ -39,7 +39,7 @@ class Folder:
         if previous is not None and previous.key == self._manifest.key:
             self._manifest = previous
         else:
-            _remove_other_study(self._path, previous, self._manifest.key)
+            _remove_other_study(self.path, previous, self._manifest.key)
             self._record(self._manifest)
         self._write(HEADER, pack(header, self._manifest.key))
 
@@ -49,7 +49,7 @@ class Folder:
 
     def _write(self, name: str, contents: bytes, durable: bool = False) -> None:
         """All or nothing. Only the manifest waits for the disk: the rest can be made again."""
-        path, draft = self._path / name, self._path / LEDGER / ".draft"
+        path, draft = self.path / name, self.path / LEDGER / ".draft"
         try:
             path.parent.mkdir(exist_ok=True)
             draft.unlink(missing_ok=True)

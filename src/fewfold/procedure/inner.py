@@ -1,6 +1,7 @@
 """Inner cross-validation: every contender's held-out loss at each size and setting."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,26 +35,23 @@ def race(
     One that falls far behind the best of its role stops early, and is tuned on the folds so far.
     """
     contenders, target = specification.contenders, task.target.take(rows)
-    running: dict[int, list[Floats]] = {at: [] for at in range(len(contenders))}
+    running = {at: _Runner(contender) for at, contender in enumerate(contenders)}
     tuned: dict[int, Tuned] = {}
     checks = _checks(splits)
 
     def judged(which: Iterable[int], done: int) -> dict[int, Tuned]:
         held_out = np.concatenate([split.test for split in splits[:done]])
         judge = Judge(target, held_out, specification.metric)
-        return {
-            at: judge.tune(contenders[at].learner, np.concatenate(running[at], axis=2))
-            for at in which
-        }
+        return {at: running[at].tuned(judge) for at in which}
 
     for number, split in enumerate(splits):
         training = TrainingSet(task, rows[split.train], specification, derive_seed(seed, number))
-        _Fold(training, rows[split.test]).extend(running, contenders)
+        _Fold(training, rows[split.test]).extend(running)
         del training  # or two folds' matrices would be held at once
         for rivals in specification.by_role(running).values() if number + 1 in checks else ():
             if len(rivals) > 1:
                 tuned |= _hopeless(judged(rivals, number + 1))
-        running = {at: scores for at, scores in running.items() if at not in tuned}
+        running = {at: runner for at, runner in running.items() if at not in tuned}
     tuned |= judged(running, len(splits))
     for at, one in tuned.items():
         if np.isinf(one.losses).any():
@@ -79,6 +77,25 @@ def _hopeless(rivals: dict[int, Tuned]) -> dict[int, Tuned]:
     return {at: one for at, one in rivals.items() if one.trails(best, _HOPELESS_ERRORS)}
 
 
+class _Runner:
+    """A contender's record: each fold's scores, (sizes, grid, held-out rows, outputs)."""
+
+    def __init__(self, contender: Contender):
+        self.contender = contender
+        self._scores: list[Floats] = []
+        self._cores: list[frozenset[int]] = []
+
+    def add(self, scores: Floats, subsets: list[Ints]) -> None:
+        self._scores.append(scores)
+        if self.contender.role == "selection":
+            own = [frozenset(subset.tolist()) for subset in subsets]
+            self._cores = [a & b for a, b in zip(self._cores or own, own, strict=True)]
+
+    def tuned(self, judge: Judge) -> Tuned:
+        tuned = judge.tune(self.contender.learner, np.concatenate(self._scores, axis=2))
+        return replace(tuned, cores=tuple(self._cores))
+
+
 class _Fold:
     """One inner fold. Selectors often agree on a subset, which is then fitted only once."""
 
@@ -86,18 +103,18 @@ class _Fold:
         self._training, self._rows, self._held_out = training, rows, training.encode(rows)
         self._known: dict[Hashable, Floats] = {}
 
-    def extend(self, running: dict[int, list[Floats]], contenders: Sequence[Contender]) -> None:
-        """Add each one's scores, (sizes, grid, held-out rows, outputs). One that fails is out."""
-        for at in list(running):
+    def extend(self, running: dict[int, _Runner]) -> None:
+        """Add this fold to each record. A contender that fails is out."""
+        for at, runner in list(running.items()):
+            contender = runner.contender
             try:
-                sweeps = [self._sweep(contenders[at], size) for size in contenders[at].sizes]
-                running[at].append(np.stack(sweeps))
+                subsets = [np.sort(self._training.subset(contender, n)) for n in contender.sizes]
+                runner.add(np.stack([self._sweep(contender, one) for one in subsets]), subsets)
             except Exception as error:
-                record_failure(contenders[at], error)
+                record_failure(contender, error)
                 del running[at]
 
-    def _sweep(self, contender: Contender, size: int) -> Floats:
-        features = np.sort(self._training.subset(contender, size))
+    def _sweep(self, contender: Contender, features: Ints) -> Floats:
         key = (contender.learner, features.tobytes())
         if key not in self._known:
             data, seed = self._training.on(features)[1], self._training.seed_for(contender)

@@ -53,6 +53,8 @@ class Procedure:
         left = list(among)
         while (choice := choose(self.tuned, self.specification, left)) is not None:
             if self.try_model(choice) is not None:
+                whole = self._with_its_core(choice)
+                choice = choice if self.try_model(whole) is None else whole
                 self._chosen.add(choice)
                 break
             left.remove(choice.contender)
@@ -83,6 +85,20 @@ class Procedure:
         """The least inner loss of any contender that did not stop early."""
         rows = max((tuned.judge.rows for tuned in self.tuned.values()), default=0)
         return min((t.least for t in self.tuned.values() if t.judge.rows == rows), default=np.inf)
+
+    def _with_its_core(self, choice: Choice) -> Choice:
+        """A size up to twice as large, if only that holds the features which every fold chose.
+
+        The inner loss vouches for those, and a slightly different ranking can leave one just out.
+        """
+        contender = self.specification.contenders[choice.contender]
+        cores, sizes = self.tuned[choice.contender].cores, contender.sizes
+        for at in range(choice.size, len(cores)):
+            if sizes[at] > 2 * sizes[choice.size]:
+                break
+            if cores[choice.size].issubset(self.training.subset(contender, sizes[at]).tolist()):
+                return Choice(choice.contender, at)
+        return choice
 
     def _fit(self, choice: Choice) -> Model:
         contender, tuned = (

@@ -30,6 +30,7 @@ class Tuned:
     losses: the mean inner loss; infinite where it is undefined.
     row_losses: what that is the mean of, (sizes, rows).
     outputs: the held-out probabilities or numbers, (sizes, rows, outputs).
+    cores: for a contender that selects, the features that every fold chose.
     """
 
     settings: Ints
@@ -38,6 +39,7 @@ class Tuned:
     outputs: Floats
     calibration: Calibration | None
     judge: "Judge"
+    cores: tuple[frozenset[int], ...] = ()
 
     @property
     def least(self) -> float:

@@ -46,6 +46,8 @@ def _choice(result: Json) -> Iterator[Line]:
         return
     everything = len(names) == result["features"]
     yield "Features", f"{'all ' * everything}{len(names):,}: {listed(names, _MOST_NAMES)}"
+    if len(names) > _MOST_NAMES:
+        yield "", "For a shorter list, pass --max-features."
     chooser = "" if everything else f", on features chosen by {model['selector']}"
     if chooser and set(names) == set(model["kept"]):
         chooser = ", on the kept features alone"

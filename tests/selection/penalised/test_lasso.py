@@ -137,6 +137,16 @@ def test_a_kept_feature_that_separates_the_classes_ends_the_path():
     assert path.subset(3).tolist() == [5]
 
 
+@pytest.mark.parametrize("classes", [0, 2])
+def test_columns_that_differ_only_by_rounding_do_not_stall_the_solver(classes, monkeypatch):
+    monkeypatch.setattr(solving, "MOST_SWEEPS", 1_000)
+    with collecting() as incidents:
+        for seed in range(10):
+            X, y = correlated(100, 6, classes, seed)
+            path_on(Lasso(), encoded(as_frame(np.hstack([X, (3 * X).round(2)]), y)))
+    assert not incidents
+
+
 def test_the_iteration_cap_is_reported(monkeypatch):
     monkeypatch.setattr(solving, "MOST_SWEEPS", 1)
     with collecting() as incidents:

@@ -14,6 +14,7 @@ from fewfold.kernels.lasso_design import standardise
 from fewfold.selection.penalised.design import Design
 
 MOST_SWEEPS = 20_000
+_SLOW_SWEEPS, _MOST_TO_LEAP = 60, 500
 _CELLS_A_CALL = 1e8
 _PROHIBITIVE = 1e100
 _SATURATED = 1e-3
@@ -145,12 +146,33 @@ class Solver:
             if worst <= tol or left <= 0:
                 return worst <= tol
             moving, aim = self._moving[:count], max(worst / 10, tol / 2)
-            budget = min(left, int(_CELLS_A_CALL / (count * self._Y.size)) + 20)
+            budget = min(left, int(_CELLS_A_CALL / (count * self._Y.size)) + 20, _SLOW_SWEEPS)
             sweeps, dearer = descend(
                 Z, starts, factors, self._idle, moving, l1, l2, aim, budget, *step
             )
             self._advance(moving, dearer)
             left -= sweeps
+            if sweeps == _SLOW_SWEEPS:
+                self._leap(moving, l1, l2)
+
+    def _leap(self, moving: Ints, l1: float, l2: float) -> None:
+        """A Newton step on the lone coefficients that are in, as far as the first to reach zero.
+
+        Coordinate descent creeps where a column nearly repeats another.
+        """
+        starts = self._design.starts
+        inside = (self._norms[moving] > 0) | self._free[moving]
+        groups = moving[inside & (np.diff(starts)[moving] == 1)]
+        if len(self._Y) > 1 or len(groups) > _MOST_TO_LEAP:
+            return
+        Z, old, factors = self._Z[starts[groups]], self._B[starts[groups], 0], self._factors[groups]
+        edge, ridge = l1 * factors * np.sign(old), l2 * (factors > 0)
+        hessian = (Z * self._model[1]) @ Z.T + np.diag(ridge + 1e-12)
+        step = np.linalg.solve(hessian, Z @ self._model[0, 0] - edge - ridge * old)
+        crossing = edge * (old + step) < 0
+        step *= np.min(-old[crossing] / step[crossing], initial=1.0)
+        self._goal[starts[groups], 0], self._shift[0] = old + step, step @ Z
+        self._advance(groups, float(step @ (edge + ridge * (old + step / 2))))
 
     def _gradient_norms(self) -> Floats:
         slopes: Floats = self._Z @ self._model[0].T
