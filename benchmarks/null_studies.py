@@ -11,8 +11,8 @@ from benchmarks.coverage import cheap_specification
 from benchmarks.harness import print_header, print_row
 from benchmarks.worlds import World
 from fewfold.assessment.permutation import verdict
+from fewfold.engine.follow_ups import PermutationJob
 from fewfold.engine.job import Setting
-from fewfold.engine.probing import PermutationJob
 
 TESTS, PERMUTATIONS, TABLES = 400, 39, 10
 NOISE = World("noise", 60, 0.0)

@@ -22,8 +22,8 @@ from fewfold.diagnostics.pieces import affordable_rows, thinned
 from fewfold.diagnostics.records import HeldOutSurvey, Lesson, Survey
 from fewfold.diagnostics.shares import halved, share_splits
 from fewfold.engine.fitting import ResampleJob
+from fewfold.engine.follow_ups import chosen_on
 from fewfold.engine.job import Job, Setting
-from fewfold.engine.probing import chosen_on
 from fewfold.engine.remedying import ProbeJob, ProbeSize
 from fewfold.ledger.records import Ledger, job_key
 from fewfold.resampling import Split, derive_seed

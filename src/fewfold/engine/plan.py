@@ -12,8 +12,8 @@ from fewfold.data.task import Task
 from fewfold.engine.diagnosing import diagnostic_jobs
 from fewfold.engine.feasibility import check_assessment
 from fewfold.engine.fitting import FinalJob, ResampleJob
+from fewfold.engine.follow_ups import HalfJob, NaiveJob, PermutationJob, ProfileJob, TestJob
 from fewfold.engine.job import Job, Setting
-from fewfold.engine.probing import HalfJob, NaiveJob, PermutationJob, ProfileJob, TestJob
 from fewfold.errors import InputError
 from fewfold.ledger.records import Ledger, job_key
 from fewfold.metrics import find_metric

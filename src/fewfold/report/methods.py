@@ -54,7 +54,7 @@ def _data(result: Json, header: Header) -> Iterator[str]:
     yield f"We predicted {result['target']} ({kind}) from {size}."
     if header.options.get("log"):
         yield "Numeric features that are not binary were transformed by log2(1 + x)."
-    steps = ["numeric features were standardised"]
+    steps = ["numeric features were centred and scaled"]
     steps += ["missing numbers replaced by the median"] * bool(result["missing_cells"])
     steps += ["categorical features expanded to indicators"] * bool(result["categorical"])
     yield f"Within each training set, {_listed(steps)}."

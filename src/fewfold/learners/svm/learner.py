@@ -11,7 +11,7 @@ from fewfold.data.blockwise import Blockwise
 from fewfold.data.encoded import Encoded
 from fewfold.data.table import Matrix
 from fewfold.learners.base import Fit, Learner, Params
-from fewfold.learners.linear import LinearFit, Link, linked
+from fewfold.learners.linear import LinearFit, linked
 from fewfold.learners.svm.design import Fixed
 from fewfold.learners.svm.dual import DualMachines
 from fewfold.learners.svm.machines import is_tall, loss_name
@@ -50,7 +50,7 @@ class LinearSVM(Learner):
             coef, bias = dual.coef[:, -1], dual.bias[:, -1]
             weights = X.combine(coef) if isinstance(X, Blockwise) else coef @ X
         intercepts = bias * problems.unit + problems.origin
-        return LinearFit(weights * problems.unit, intercepts, _link(problems))
+        return LinearFit(weights * problems.unit, intercepts, problems.link)
 
     def _sweep(self, data: Encoded, held_out: Floats, seed: int) -> Floats:
         X, problems = data.X, pose(data)
@@ -61,7 +61,7 @@ class LinearSVM(Learner):
             dual = self._dual(X, problems, self.costs)
             decisions = _project(dual.coef, X, held_out) + dual.bias[..., None]
         decisions = decisions.transpose(1, 2, 0) * problems.unit + problems.origin
-        return linked(decisions, _link(problems))
+        return linked(decisions, problems.link)
 
     def _dual(self, X: Matrix, problems: Problems, costs: Sequence[float]) -> DualMachines:
         gram = X.gram() if isinstance(X, Blockwise) else X @ X.T
@@ -88,10 +88,6 @@ def _dense_path(X: Floats, problem: Problems, costs: Sequence[float], tol: float
 
 def _is_squared(X: Matrix) -> bool:
     return issparse(X) or is_tall(*X.shape)
-
-
-def _link(problems: Problems) -> Link:
-    return "identity" if problems.regression else "duels"
 
 
 def _project(coef: Floats, X: Matrix, held_out: Matrix) -> Floats:

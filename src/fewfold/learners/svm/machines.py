@@ -7,7 +7,7 @@ import numpy as np
 
 from fewfold.arrays import Floats, Ints
 from fewfold.kernels.elimination import subtract_columns
-from fewfold.learners.linear import LinearFit, Link
+from fewfold.learners.linear import LinearFit
 from fewfold.learners.svm.dual import DualMachines
 from fewfold.learners.svm.primal import PrimalMachines
 from fewfold.learners.svm.problems import Problems
@@ -62,8 +62,7 @@ def snapshot(machines: LinearMachines, cost: int, weights: Floats) -> Callable[[
     """
     posed, columns, weights = machines.problems, machines.survivors.columns.copy(), weights.copy()
     intercepts = machines.bias[: posed.pairs, cost] * posed.unit + posed.origin
-    link: Link = "identity" if posed.regression else "duels"
-    return lambda: LinearFit(weights[:, np.argsort(columns)] * posed.unit, intercepts, link)
+    return lambda: LinearFit(weights[:, np.argsort(columns)] * posed.unit, intercepts, posed.link)
 
 
 class LinearDual(DualMachines):

@@ -7,7 +7,7 @@ import numpy as np
 
 from fewfold.arrays import Floats, Ints
 from fewfold.data.encoded import Encoded
-from fewfold.learners.linear import class_pairs
+from fewfold.learners.linear import Link, class_pairs
 
 COSTS = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0)
 TUBE = 0.1
@@ -32,6 +32,10 @@ class Problems:
 
     def __len__(self) -> int:
         return len(self.targets)
+
+    @property
+    def link(self) -> Link:
+        return "identity" if self.regression else "duels"
 
     @property
     def parents(self) -> Ints:
