@@ -92,6 +92,7 @@ def main():
     parser.add_argument("--peers")
     parser.add_argument("tables", nargs="*", default=["shared"])
     asked = parser.parse_args()
+    warnings.filterwarnings("ignore", "The least populated class")
     names = [name for word in asked.tables for name in SETS.get(word, word).split()]
     peers, (*capped, linear, forest) = Memory(asked.peers, verbose=0).cache(peers_on), PEERS
     print_header(

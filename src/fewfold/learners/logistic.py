@@ -8,6 +8,7 @@ from scipy.linalg.lapack import dpotrf, dpstrf, dtrtrs
 
 from fewfold.arrays import Floats
 from fewfold.data.encoded import Encoded
+from fewfold.data.table import blocks
 from fewfold.incidents import record_cap
 from fewfold.kernels.logistic import descend
 from fewfold.learners.base import Fit, Learner, Params
@@ -84,10 +85,11 @@ class Logistic(Learner):
 def _factorise(design: Floats, curvatures: Floats, cost: float) -> Floats:
     """The lower Cholesky factor of each output's own Hessian: (outputs, terms, terms)."""
     terms = len(design)
-    factors = np.empty((len(curvatures), terms, terms))
+    factors = np.zeros((len(curvatures), terms, terms))
     for factor, roots in zip(factors, np.sqrt(curvatures), strict=True):
-        scaled = design * roots
-        np.matmul(scaled, scaled.T, out=factor)
+        for rows in blocks(len(roots), terms):
+            scaled = design[:, rows] * roots[rows]
+            factor += scaled @ scaled.T
         diagonal = factor.reshape(-1)[:: terms + 1]
         diagonal *= 1 + 1e-10  # Keeps huge collinear columns positive definite.
         diagonal += 1 / cost

@@ -32,8 +32,10 @@ def _names(task: Task, effort: str) -> list[tuple[str, str]]:
     rows, regression = task.table.n_rows, task.target.regression
     linear, trees = _linear(task), _trees(task)
     pairs = [("lasso", linear), ("anova", linear), ("svm-rfe", "svm")]
+    # On a tall table, the other linear learners would need a second copy of it.
+    whole = ("none", linear if rows <= LONG_ROWS else "svm")
     if effort == "quick":
-        return [*pairs, *[("lasso", "forest")] * (trees == "forest"), ("none", linear)]
+        return [*pairs, *[("lasso", "forest")] * (trees == "forest"), whole]
     pairs.append(("forest", trees))
     if rows <= LONG_ROWS and not regression:
         pairs.append(("forest", "knn"))
@@ -41,7 +43,7 @@ def _names(task: Task, effort: str) -> list[tuple[str, str]]:
         pairs.append(("mrmr", "svm-rbf"))
     elif rows <= LONG_ROWS and (regression or effort == "thorough"):
         pairs.append(("forest", "boosting"))
-    pairs += [("forward", "ridge" if regression else "lda"), ("none", linear)]
+    pairs += [("forward", "ridge" if regression else "lda"), whole]
     return pairs + [("none", trees)] * (task.table.n_features <= _WIDE_FEATURES)
 
 
