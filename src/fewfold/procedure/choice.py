@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewfold.procedure.specification import Specification
-from fewfold.procedure.tuning import Tuned
+from fewfold.procedure.tuning import Tuned, finishers
 
 _TIE = 1 + 1e-9
 
@@ -46,7 +46,6 @@ def choose(
 
 def _leader(tuned: Mapping[int, Tuned], rivals: list[int]) -> int:
     """The first that is within a standard error of the best, of those that met the most folds."""
-    furthest = max(tuned[at].judge.rows for at in rivals)
-    rivals = [at for at in rivals if tuned[at].judge.rows == furthest]
-    best = min((tuned[at] for at in rivals), key=lambda one: one.least)
-    return next(at for at in rivals if not tuned[at].trails(best, errors=1))
+    left = finishers({at: tuned[at] for at in rivals})
+    best = min(left.values(), key=lambda one: one.least)
+    return next(at for at, one in left.items() if not one.trails(best, errors=1))

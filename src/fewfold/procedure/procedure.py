@@ -13,6 +13,7 @@ from fewfold.procedure.inner import inner_splits, race, record_failure
 from fewfold.procedure.model import Model
 from fewfold.procedure.specification import Specification
 from fewfold.procedure.training import TrainingSet
+from fewfold.procedure.tuning import finishers
 from fewfold.resampling import derive_seed
 
 
@@ -83,8 +84,7 @@ class Procedure:
 
     def least_loss(self) -> float:
         """The least inner loss of any contender that did not stop early."""
-        rows = max((tuned.judge.rows for tuned in self.tuned.values()), default=0)
-        return min((t.least for t in self.tuned.values() if t.judge.rows == rows), default=np.inf)
+        return min((one.least for one in finishers(self.tuned).values()), default=np.inf)
 
     def _with_its_core(self, choice: Choice) -> Choice:
         """A size up to twice as large, if only that holds the features which every fold chose.

@@ -4,6 +4,7 @@ Candidates are compared by a smooth loss, because accuracy on a few dozen rows m
 ties too often to tell them apart.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -55,6 +56,12 @@ class Tuned:
             return bool(np.isfinite(other.least))
         gaps = self.row_losses[self.losses.argmin()] - other.row_losses[other.losses.argmin()]
         return self.least > other.least * (1 + 1e-9) + errors * self.judge.standard_error(gaps)
+
+
+def finishers(tuned: Mapping[int, Tuned]) -> dict[int, Tuned]:
+    """Those that met the most folds. The others' losses are on other rows."""
+    most = max((one.judge.rows for one in tuned.values()), default=0)
+    return {at: one for at, one in tuned.items() if one.judge.rows == most}
 
 
 class Judge:
