@@ -40,6 +40,7 @@ def study(
     id: Any = None,
     group: Any = None,
     site: Any = None,
+    weights: Any = None,
     event: Any = None,
     censored_at: str | int | None = None,
     horizon: float | None = None,
@@ -114,13 +115,14 @@ def study(data: Any, target: Any, **options: Any) -> Study | Forecast:
     ----------
     data : a file's path, a pandas or polars data frame, a NumPy array or a sparse matrix.
     target : a column's name, or a value for each row; so are `id`, `group`, `site`, `event`,
-        `time` and `batch`.
+        `weights`, `time` and `batch`.
     out : a folder for the study and its report. Nothing is written without it, and with it a
         study that was stopped goes on from its checkpoints.
     id : names each row.
     group : rows of one group, such as a patient, are never split up. A column that plainly
         names subjects is the default, and "id:1" means the first part of ids such as 001_A.
     site : whole sites are held out, so the estimate is for a site that the model has not seen.
+    weights : sampling weights: how much of the population each row stands for.
     event : whether `target`, then a follow-up time, ended in the event or was censored. As in
         "status=2", a name may say which value means the event.
     censored_at : the column with the censored rows' times, where `target` has only the events'.

@@ -115,6 +115,7 @@ ROLES = (
     Flag("id", str, "COL", "Names each row; not a feature."),
     Flag("group", str, "COL", "Never split up a group, such as a patient. COL:N: part N of ids."),
     Flag("site", str, "COL", "Hold out whole sites: the estimate is for an unseen one."),
+    Flag("weights", str, "COL", "How much of the population each row stands for."),
     Flag("event", str, "COL[=VALUE]", "Whether the target, a follow-up time, ended in the event."),
     Flag("censored_at", str, "COL", "With --event: the censored rows' times are in this column."),
     Flag("horizon", float, "T", "With --event: the time at which survival is predicted."),

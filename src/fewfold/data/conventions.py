@@ -27,7 +27,7 @@ class Conventions:
     value_labels: for each column that the file gave as codes with labels, each code's label.
     codes: by column, the numbers such as -999 that were found to stand for a blank.
     group: the column of subjects that was made the groups unasked.
-    censored_at: the column of that option.
+    censored_at, weights: the columns of those options.
     """
 
     missing: tuple[str, ...] = ()
@@ -50,3 +50,4 @@ class Conventions:
     codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     group: str | None = None
     censored_at: str | None = None
+    weights: str | None = None

@@ -20,6 +20,7 @@ from fewfold.data.reading.columns import Columns, Kind
 from fewfold.data.reading.conditions import find_conditions, narrowing, possible_columns, split_rows
 from fewfold.data.reading.events import (
     EventColumn,
+    FollowUp,
     event_names,
     find_event,
     read_follow_up,
@@ -56,7 +57,8 @@ from fewfold.data.reading.outcome import (
 )
 from fewfold.data.reading.pairing import check_pairing, row_labels
 from fewfold.data.reading.times import read_time
-from fewfold.data.table import Table
+from fewfold.data.reading.weights import read_weights, weighted_rows
+from fewfold.data.table import Schema, Table
 from fewfold.data.target import Target, first_seen_codes
 from fewfold.data.task import Task
 from fewfold.errors import InputError
@@ -75,6 +77,24 @@ class _Rows:
     aside: Frame | None
     event: EventColumn | None
     kind: TaskKind | None
+
+
+@dataclass(frozen=True)
+class _WithOutcome:
+    """The columns in the rows that have an outcome, and what reading it found.
+
+    spelt: the classes before --one-vs-rest merged the `rest`.
+    coded: notices of codes such as -999 that were read as blanks.
+    """
+
+    columns: Columns
+    named: RoleColumns
+    outcome: Outcome
+    follow_up: FollowUp | None
+    spelt: list[str]
+    positive: Any
+    rest: tuple[str, ...]
+    coded: list[Notice]
 
 
 def read_tasks(source: Any, target: Any, options: Options) -> tuple[Task, Task | None]:
@@ -151,13 +171,13 @@ def _checked(rows: _Rows, reading: Reading, roles: Roles) -> Task:
 
 
 def _no_subjects(named: RoleColumns) -> set[str]:
-    return {named.target, *named.text, *filter(None, (named.site, named.time))}
+    return {named.target, *named.text, *filter(None, (named.site, named.time, named.weights))}
 
 
 def _read_rows(
     source: Any, target: Any, reading: Reading, roles: Roles, test_where: Sequence[str]
 ) -> _Rows:
-    named_too = names_among(roles.time, *roles.keep) | event_names(roles.event)
+    named_too = names_among(roles.time, roles.weights, *roles.keep) | event_names(roles.event)
     named_too |= possible_columns((*roles.where, *test_where))
     wanted = replace(wanted_for(target, roles), named=named_too)
     frame = read_frame(source, reading, wanted, narrowing(reading, roles.where, "train"))
@@ -200,54 +220,22 @@ def _read_rows(
 
 def _task(rows: _Rows, reading: Reading, roles: Roles) -> tuple[Task, Columns]:
     """The task, and the table's columns in its rows."""
-    named = rows.role_columns
-    columns, coded = _with_target_codes(Columns(rows.frame, reading), named.target)
-    if rows.event:
-        columns, more = _with_target_codes(columns, rows.event.name)
-        coded += more
-    follow_up = rows.event and read_follow_up(columns, named.target, rows.event)
-    if follow_up:
-        outcome = follow_up.outcome
-        named = replace(named, drop=(*named.drop, *filter(None, [follow_up.censored_at])))
-    else:
-        outcome = read_outcome(columns, named.target, rows.kind, named.target in named.categorical)
-    spelt = {named.target: list(map(str, outcome.classes))}
-    positive, rest = roles.positive, tuple[str, ...]()
-    if roles.one_vs_rest:
-        outcome, positive, rest = against_rest(outcome, positive)
-    columns = columns.of_rows(outcome.known)
-    frame = columns.frame
+    read = _read_outcome(rows, reading, roles)
+    columns, named, outcome, frame = read.columns, read.named, read.outcome, read.columns.frame
     table, notices = read_features(columns, named, roles)
     groups = read_groups(columns, named.group)
+    sites, site_names = read_sites(columns, named.site, groups)
+    spelt = {named.target: read.spelt}
     if named.group and groups:
         spelt[named.group] = list(filter(None, groups.words))
         notices = (*notices, *blank_group_notices(groups, named.group))
-    sites, site_names = read_sites(columns, named.site, groups)
     spelt |= {named.site: list(site_names)} if named.site else {}
-    notices = (*level_notices(spelt, True), *notices, *positive_notices(outcome.classes, positive))
-    conventions = replace(
-        _conventions(columns, named, rest),
-        codes=table.schema.conventions.codes,
-        group=named.group if roles.group is None else None,
-    )
-    target = replace(_read_target(columns, named, outcome, groups, positive), sites=sites)
-    if rows.event and follow_up:
-        unsure = open_stops(with_accepted(outcome.notices, reading.accept))
-        target = replace(target, event=follow_up.event)
-        target, chosen = with_horizon(target, None if unsure else roles.horizon)
-        conventions = replace(
-            conventions,
-            event=rows.event.name,
-            ended=follow_up.ended,
-            censored=follow_up.censored,
-            censored_at=follow_up.censored_at,
-        )
-        notices = (*notices, *chosen)
+    sides = positive_notices(outcome.classes, read.positive)
+    notices = (*level_notices(spelt, True), *notices, *sides)
+    target, chosen = _with_follow_up(replace(_read_target(read, groups), sites=sites), read, roles)
     target = replace(target, kind_name=(rows.kind or target.kind).name)
     target.kind.check(target.y, named.target)
-    used = {*table.schema.columns(), named.target, conventions.event}
-    labelled = {name: labels for name, labels in frame.value_labels.items() if name in used}
-    conventions = replace(conventions, header=header_of(frame, table.schema), value_labels=labelled)
+    conventions = _conventions(read, table.schema, rows.event, roles)
     task = Task(
         Table(table.values, replace(table.schema, conventions=conventions)),
         target,
@@ -259,12 +247,33 @@ def _task(rows: _Rows, reading: Reading, roles: Roles) -> tuple[Task, Columns]:
         first_seen_codes(columns.levels(frame.positions[named.batch]).codes)
         if named.batch
         else sites,
-        (*frame.notices, *coded, *outcome.notices, *notices),
+        (*frame.notices, *read.coded, *outcome.notices, *notices, *chosen),
         groups.cells if groups else None,
         read_shown(frame, named.show),
         site_names,
     )
     return task, columns
+
+
+def _read_outcome(rows: _Rows, reading: Reading, roles: Roles) -> _WithOutcome:
+    named = rows.role_columns
+    columns = weighted_rows(Columns(rows.frame, reading), named.weights, named.target)
+    columns, coded = _with_target_codes(columns, named.target)
+    if rows.event:
+        columns, more = _with_target_codes(columns, rows.event.name)
+        coded += more
+    follow_up = rows.event and read_follow_up(columns, named.target, rows.event)
+    if follow_up:
+        outcome = follow_up.outcome
+        named = replace(named, drop=(*named.drop, *filter(None, [follow_up.censored_at])))
+    else:
+        outcome = read_outcome(columns, named.target, rows.kind, named.target in named.categorical)
+    spelt = list(map(str, outcome.classes))
+    positive, rest = roles.positive, tuple[str, ...]()
+    if roles.one_vs_rest:
+        outcome, positive, rest = against_rest(outcome, positive)
+    columns = columns.of_rows(outcome.known)
+    return _WithOutcome(columns, named, outcome, follow_up, spelt, positive, rest, coded)
 
 
 def _with_target_codes(columns: Columns, name: str) -> tuple[Columns, list[Notice]]:
@@ -282,42 +291,64 @@ def _with_target_codes(columns: Columns, name: str) -> tuple[Columns, list[Notic
     return Columns(frame, columns.reading, Conventions(codes=codes)), notices
 
 
-def _read_target(
-    columns: Columns,
-    role_columns: RoleColumns,
-    outcome: Outcome,
-    groups: Text | None,
-    positive: Any,
-) -> Target:
-    target = Target.of(outcome.y, len(outcome.classes), groups.codes if groups else None)
-    if role_columns.time:
-        target = replace(
-            target, time=read_time(columns, columns.frame.positions[role_columns.time])
-        )
+def _read_target(read: _WithOutcome, groups: Text | None) -> Target:
+    columns, named, classes = read.columns, read.named, read.outcome.classes
+    target = Target.of(read.outcome.y, len(classes), groups.codes if groups else None)
+    target = replace(target, weights=read_weights(columns, named.weights))
+    if named.time:
+        target = replace(target, time=read_time(columns, columns.frame.positions[named.time]))
     if not target.regression:
-        return replace(target, positive=positive_class(outcome.classes, target.counts, positive))
-    if positive is not None:
+        return replace(target, positive=positive_class(classes, target.counts, read.positive))
+    if read.positive is not None:
         raise InputError(
-            f'--positive names a class, but "{role_columns.target}" was read as amounts. '
+            f'--positive names a class, but "{named.target}" was read as amounts. '
             "Leave it out, or pass --task classification."
         )
     return target
 
 
-def _conventions(columns: Columns, role_columns: RoleColumns, rest: tuple[str, ...]) -> Conventions:
-    frame, reading, width = columns.frame, columns.reading, columns.frame.numbered_count
-    at = frame.positions[role_columns.target]
-    return Conventions(
+def _with_follow_up(
+    target: Target, read: _WithOutcome, roles: Roles
+) -> tuple[Target, Sequence[Notice]]:
+    """The target with its events and horizon, where it is censored."""
+    if not read.follow_up:
+        return target, ()
+    unsure = open_stops(with_accepted(read.outcome.notices, read.columns.reading.accept))
+    target = replace(target, event=read.follow_up.event)
+    return with_horizon(target, None if unsure else roles.horizon)
+
+
+def _conventions(
+    read: _WithOutcome, schema: Schema, event: EventColumn | None, roles: Roles
+) -> Conventions:
+    frame, reading, named = read.columns.frame, read.columns.reading, read.named
+    at, width = frame.positions[named.target], frame.numbered_count
+    used = {*schema.columns(), named.target, event and event.name}
+    conventions = Conventions(
         tuple(reading.missing),
         reading.ignore_case,
         reading.no_header and frame.first == 1,
-        columns.decimal,
+        read.columns.decimal,
         width,
         frame.first or 0,
         at if at < width else None,
-        role_columns.show,
-        rest,
+        named.show,
+        read.rest,
         long=tuple(reading.long),
         layer=frame.layer,
         where=frame.applied,
+        header=header_of(frame, schema),
+        value_labels={name: own for name, own in frame.value_labels.items() if name in used},
+        codes=schema.conventions.codes,
+        group=named.group if roles.group is None else None,
+        weights=named.weights,
+    )
+    if not (event and read.follow_up):
+        return conventions
+    return replace(
+        conventions,
+        event=event.name,
+        ended=read.follow_up.ended,
+        censored=read.follow_up.censored,
+        censored_at=read.follow_up.censored_at,
     )

@@ -53,6 +53,7 @@ from fewfold.data.reading.outcome import (
 )
 from fewfold.data.reading.pairing import check_pairing, row_labels
 from fewfold.data.reading.times import read_time
+from fewfold.data.reading.weights import read_weights, weighted_rows
 from fewfold.data.table import Matrix, Schema, Table
 from fewfold.data.target import Target
 from fewfold.data.task import Matching, NewRows, Task
@@ -138,8 +139,9 @@ def _read_test(
 ) -> tuple[Task, Columns]:
     # A stored study has no rows, and its model's schema has the summary.
     schema = summarised(task.table, task.target) if task.table.n_rows else task.table.schema
-    columns = Columns(frame, reading, schema.conventions)
-    follow_up = None
+    weights = frame.find(schema.conventions.weights) if schema.conventions.weights else None
+    columns = weighted_rows(Columns(frame, reading, schema.conventions), weights, target)
+    frame, follow_up = columns.frame, None
     if schema.conventions.event:
         follow_up = read_test_follow_up(columns, target, schema.conventions)
         outcome = follow_up.outcome
@@ -151,7 +153,7 @@ def _read_test(
     table, matching, notices = read_like(columns, schema)
     groups = read_groups(columns, frame.find(group) if is_name(group) else None)
     truth = Target.of(outcome.y, len(task.classes), groups.codes if groups else None)
-    truth = replace(truth, kind_name=task.target.kind.name)
+    truth = replace(truth, kind_name=task.target.kind.name, weights=read_weights(columns, weights))
     truth.kind.check(truth.y, target)
     if follow_up and task.target.horizon:
         truth = replace(truth, event=follow_up.event).at_horizon(task.target.horizon)
@@ -197,6 +199,7 @@ def _test_frame(source: Any, reading: Reading, roles: Roles, task: Task) -> tupl
     source, labels = source if isinstance(source, tuple) and len(source) == 2 else (source, None)
     others = names_among(name, task.id_name, roles.group, roles.time, schema.conventions.event)
     others |= names_among(source_of_group(roles.group), schema.conventions.censored_at)
+    others |= names_among(schema.conventions.weights)
     wanted = replace(wanted_by(schema, others), target=name, amounts=not task.classes)
     frame = _read_frame(source, reading, wanted, schema, narrowing(reading, roles.where, "test"))
     frame = named_as_in_study(frame, schema.conventions)

@@ -12,6 +12,8 @@ from fewfold.data.kinds import CLASSIFICATION, KINDS, REGRESSION, SURVIVAL, Task
 from fewfold.data.risk_sets import RiskSets
 from fewfold.storage import storable
 
+_BY_ROW = ("y", "units", "time", "sites", "event", "weights")
+
 
 @storable("target")
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Target:
     horizon: the time at which survival is predicted and scored.
     censoring: the chance of still being followed, which weighs rows in a score and in no fit.
     kind_name: a key of `KINDS`. Without one, the kind follows from `event` and `n_classes`.
+    weights: where given, how much of the population each row stands for. All are above 0, and only
+        their ratios matter.
     """
 
     y: Array
@@ -40,6 +44,7 @@ class Target:
     horizon: float | None = None
     censoring: SurvivalCurve | None = None
     kind_name: str = ""
+    weights: Floats | None = None
 
     @classmethod
     def of(cls, y: Array, n_classes: int, groups: Array | None = None) -> Self:
@@ -76,6 +81,11 @@ class Target:
     def events(self) -> Bools:
         """For each row, whether its outcome was seen, as it is wherever nothing is censored."""
         return np.ones(len(self), bool) if self.event is None else self.event
+
+    @cached_property
+    def row_weights(self) -> Floats:
+        """The weights with a mean of 1 in these rows; or ones."""
+        return np.ones(len(self)) if self.weights is None else self.weights / self.weights.mean()
 
     @property
     def score_times(self) -> Floats:
@@ -137,11 +147,8 @@ class Target:
         return weights
 
     def take(self, rows: Ints) -> Self:
-        time = None if self.time is None else self.time[rows]
-        sites = None if self.sites is None else self.sites[rows]
-        event = None if self.event is None else self.event[rows]
-        own = self.y[rows], self.n_classes, self.units[rows], time, self.positive, sites, event
-        return type(self)(*own, self.horizon, self.censoring, self.kind_name)
+        given = ((name, getattr(self, name)) for name in _BY_ROW)
+        return replace(self, **{name: each[rows] for name, each in given if each is not None})
 
     def with_outcomes_of(self, rows: Ints) -> Self:
         """Each row with the outcome of another, and its own unit, time and site."""

@@ -74,7 +74,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Roles:
-    """The columns' roles. The first four, `site` and `event` take a name or a value per row."""
+    """The columns' roles. The first four, `site`, `event` and `weights` also take row values."""
 
     id: Any = None
     group: Any = None
@@ -98,6 +98,7 @@ class Roles:
     horizon: float | None = None
     censored_at: Any = None
     log_offset: float | None = None
+    weights: Any = None
 
     def __post_init__(self) -> None:
         self._check_survival()

@@ -16,7 +16,7 @@ from fewfold.data.reading.pairing import check_pairing
 from fewfold.errors import InputError, counted, unknown
 from fewfold.options import Roles
 
-SINGLE_ROLES = ("id", "group", "time", "batch", "site")
+SINGLE_ROLES = ("id", "group", "time", "batch", "site", "weights")
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class RoleColumns:
     time: str | None
     batch: str | None
     site: str | None
+    weights: str | None
     drop: tuple[str, ...]
     keep: tuple[str, ...]
     categorical: tuple[str, ...]
