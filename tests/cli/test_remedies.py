@@ -13,7 +13,7 @@ import pytest
 
 import fewfold
 from benchmarks import simulated_tables as simulated
-from fewfold.cli.flags import READING, ROLES, TEST_WHERE
+from fewfold.options.flags import READING, ROLES, TEST_WHERE
 
 ROWS = 40
 RNG = np.random.default_rng(0)

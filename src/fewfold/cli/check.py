@@ -6,21 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from fewfold.cli.flags import (
-    ASSESSING,
-    READING,
-    ROLES,
-    SEARCHING,
-    AsJson,
-    Data,
-    TargetColumn,
-    with_flags,
-)
+from fewfold.cli.flags import AsJson, Data, TargetColumn, with_flags
 from fewfold.cli.terminal import emit, one_line, show, tell
 from fewfold.data.decisions import decision_json, decision_lines, open_stops
 from fewfold.data.notice import Notice
 from fewfold.errors import counted, listed, quoted, unpadded
 from fewfold.options import Options
+from fewfold.options.flags import ASSESSING, READING, ROLES, SEARCHING
 
 if TYPE_CHECKING:
     from fewfold.data.facts import TableFacts

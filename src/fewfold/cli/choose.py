@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from fewfold.cli.flags import READING, RUNNING, SIZE, AsJson, Data, Flag, with_flags
+from fewfold.cli.flags import AsJson, Data, with_flags
 from fewfold.cli.predict import StudyFolder
 from fewfold.cli.terminal import emit, show, tell
 from fewfold.data.notice import Notice
 from fewfold.errors import InputError
 from fewfold.options import Options
+from fewfold.options.flags import READING, RUNNING, SIZE, Flag
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Save the new study here.")]
 Contender = Annotated[

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from fewfold.cli.flags import METRIC, AsJson, with_flags
+from fewfold.cli.flags import AsJson, with_flags
+from fewfold.options.flags import METRIC
 from fewfold.cli.terminal import emit, show, tell
 from fewfold.data.notice import Notice
 from fewfold.options import Options

@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from fewfold.cli.flags import QUIET, READING, Data, with_flags
+from fewfold.cli.flags import Data, with_flags
 from fewfold.cli.terminal import emit, tell
 from fewfold.errors import InputError
 from fewfold.options import Options
+from fewfold.options.flags import QUIET, READING
 from fewfold.options.table import each_table
 
 StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="A study folder.")]

@@ -4,7 +4,10 @@ from typing import Annotated
 
 import typer
 
-from fewfold.cli.flags import (
+from fewfold.cli.flags import Data, TargetColumn, with_flags
+from fewfold.cli.terminal import emit, tell
+from fewfold.options import Options
+from fewfold.options.flags import (
     ADJUST,
     FDR,
     MAX_FEATURES,
@@ -15,13 +18,8 @@ from fewfold.cli.flags import (
     SEED,
     STEP,
     TEST_WHERE,
-    Data,
     Flag,
-    TargetColumn,
-    with_flags,
 )
-from fewfold.cli.terminal import emit, tell
-from fewfold.options import Options
 
 Method = Annotated[
     list[str] | None,

@@ -8,21 +8,11 @@ from typing import Annotated, Any
 
 import typer
 
-from fewfold.cli.flags import (
-    ASSESSING,
-    READING,
-    ROLES,
-    RUNNING,
-    SEARCHING,
-    SEED,
-    AsJson,
-    Data,
-    TargetColumn,
-    with_flags,
-)
+from fewfold.cli.flags import AsJson, Data, TargetColumn, with_flags
 from fewfold.cli.terminal import emit, printable, show, tell
 from fewfold.data.notice import Notice
 from fewfold.options import Options
+from fewfold.options.flags import ASSESSING, READING, ROLES, RUNNING, SEARCHING, SEED
 
 Out = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Save the study here. Run again to continue it.")

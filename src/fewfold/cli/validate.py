@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from fewfold.cli.flags import ASSESSING, QUIET, READING, ROLES, AsJson, Data, with_flags
+from fewfold.cli.flags import AsJson, Data, with_flags
 from fewfold.cli.predict import StudyFolder
 from fewfold.cli.terminal import emit, show, tell
 from fewfold.data.notice import Notice
 from fewfold.options import Options
+from fewfold.options.flags import ASSESSING, QUIET, READING, ROLES
 
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write a page and its tables here.")]
 _OWN = ("labels", "group", "dates", "where", "prevalence")
