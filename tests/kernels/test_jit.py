@@ -157,3 +157,14 @@ def test_check_works_on_a_numba_whose_private_names_have_changed(tmp_path):
         text=True,
     )
     assert "3 numeric" in printed and printed.endswith("3 renamed\n")
+
+
+def test_cached_code_runs_without_the_compiler_being_set_up(tmp_path):
+    (script := tmp_path / "source.py").write_text(
+        "import sys\nimport numpy as np\nfrom fewfold.kernels.jit import kernel\n"
+        "@kernel\ndef squares(n):\n    out = np.empty(n)\n    for i in range(n):\n"
+        "        out[i] = i * i\n    return out\n"
+        "print(squares(4).sum(), 'numba.np.polynomial' in sys.modules)\n"
+    )
+    first, second = (subprocess.check_output([sys.executable, script], text=True) for _ in range(2))
+    assert (first.split(), second.split()) == (["14.0", "True"], ["14.0", "False"])

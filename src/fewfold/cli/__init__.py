@@ -1,7 +1,5 @@
 """The command line. Commands import the library only when they run, to keep `--help` quick."""
 
-import atexit
-import gc
 import os
 import sys
 
@@ -13,6 +11,7 @@ from fewfold.cli.stopping import stoppable
 from fewfold.cli.terminal import printable, warn
 from fewfold.data.decisions import OpenDecisions
 from fewfold.errors import InputError, JobError
+from fewfold.execution.garbage import collect_seldom
 from fewfold.execution.messages import announcing_compilation
 from fewfold.version import __version__
 
@@ -61,7 +60,7 @@ def main() -> None:
 
     1 is for a job that failed for another reason, and 141 for a reader that closed the pipe.
     """
-    atexit.register(gc.freeze)  # Collecting numba's objects on the way out takes half a second.
+    collect_seldom()
     try:
         with announcing_compilation(quiet="--quiet" in sys.argv or not sys.stderr.isatty()):
             app(_arguments(), prog_name="fewfold")

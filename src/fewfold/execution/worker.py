@@ -13,6 +13,8 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO, Any
 
+from fewfold.execution.garbage import collect_seldom
+
 
 def send(pipe: IO[bytes], message: bytes) -> None:
     pipe.write(len(message).to_bytes(8, "little"))
@@ -49,9 +51,9 @@ def _serve(inbox: SimpleQueue[bytes], replies: IO[bytes]) -> None:
 
     from fewfold.errors import InputError, JobError
     from fewfold.execution.job import attempt, one_thread
-    from fewfold.kernels.jit import prepare_compiler
+    from fewfold.kernels.jit import prepare_runtime
 
-    prepare_compiler()
+    prepare_runtime()
     context = _open_context(inbox.get())
     send(replies, pickle.dumps(None))
     while True:
@@ -66,6 +68,7 @@ def _serve(inbox: SimpleQueue[bytes], replies: IO[bytes]) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    collect_seldom()
     # The pipes get descriptors of their own, out of the way of an estimator that prints.
     orders, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

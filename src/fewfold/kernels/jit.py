@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.runtime import rtsys
 
 from fewfold.kernels.linking import KernelCompiler, PartCompiler
 
@@ -67,9 +68,13 @@ class _ForgivingCache:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._cache, name)
 
-    def load_overload(self, *key: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return self._cache.load_overload(*key)
+            with suppress(AttributeError):
+                # numba would first set up its whole compiler, and cached code needs only this.
+                rtsys.initialize(context)
+                return self._cache._load_overload(signature, context)
+            return self._cache.load_overload(signature, context)
         except Exception:
             with suppress(OSError):
                 self._cache.flush()
@@ -117,7 +122,7 @@ def _private_folder() -> str:
     return str(folder)
 
 
-def prepare_compiler() -> None:
+def prepare_runtime() -> None:
     """Do the set-up that numba would leave to the first call of a kernel."""
     with suppress(AttributeError):
-        numba.njit(lambda: None).targetctx.refresh()
+        rtsys.initialize(numba.njit(lambda: None).targetctx)

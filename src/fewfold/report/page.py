@@ -4,10 +4,13 @@ import base64
 import hashlib
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from markupsafe import Markup, escape
 
 from fewfold.assessment.operating_point import one_class_only
@@ -177,10 +180,29 @@ def _inline(svg: str) -> Markup:
     return Markup(re.sub(r">\s+<(?!/text)", "><", _GROUP_ID.sub("<g", svg)))
 
 
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """Kept beside Python's own bytecode, and like it done without where it cannot be."""
+
+    def __init__(self) -> None:
+        # This file's settings and filters are compiled in, so an edit to it starts afresh.
+        here = Path(__file__)
+        stamp = hashlib.sha256(here.read_bytes()).hexdigest()[:8]
+        super().__init__(str(here.with_name("__pycache__")), f"template-{stamp}-%s.cache")
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(Exception):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("fewfold.report"),
+        bytecode_cache=_CompiledTemplates(),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

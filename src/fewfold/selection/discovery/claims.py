@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypedDict
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage
 
 from fewfold.arrays import Floats, Ints
 from fewfold.data.notice import Notice, NoticeJson, about
@@ -183,6 +182,8 @@ def _sets(checks: Checks, probabilities: Floats, level: float) -> Iterator[Ints]
     rest = np.setdiff1d(np.flatnonzero(probabilities >= _SELDOM), alone)
     if len(rest) < 2:
         return
+    from scipy.cluster.hierarchy import linkage  # It is slow to import.
+
     alike = np.abs(np.corrcoef(regression.columns[leads[rest]]))
     distances = np.maximum(1 - alike[np.triu_indices(len(rest), 1)], 0.0)
     unclaimed = list(rest[:, None])

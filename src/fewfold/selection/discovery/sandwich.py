@@ -6,7 +6,7 @@ Arrays are stacks of (rows, columns) matrices, as in `design`.
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import fft, special
+from scipy import special
 
 from fewfold.arrays import Array, Floats
 from fewfold.selection.discovery.design import basis
@@ -79,6 +79,8 @@ def independent_share(given: Floats, shifted: Floats, freedom: Floats) -> Floats
     By Bartlett's formula, a correlation's variance grows with the products of the two sides'
     autocorrelations, summed over all lags. Both sides: (stack, rows), in order of time.
     """
+    from scipy import fft  # It is slow to import.
+
     length = fft.next_fast_len(2 * given.shape[1])
     one, other = (np.square(np.abs(fft.fft(side, length))) for side in (given, shifted))
     growth = np.fmax(length * (one * other).sum(axis=1) / one.sum(axis=1) / other.sum(axis=1), 1.0)
