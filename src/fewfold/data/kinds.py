@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, Protocol
 import numpy as np
 
 from fewfold.arrays import Array, Bools, Floats, Ints
-from fewfold.data.censoring import kaplan_meier
+from fewfold.data.censoring import aalen_johansen
 from fewfold.errors import unknown
 
 _DOMINANT_SHARE = 0.8
@@ -21,6 +21,9 @@ class Outcomes(Protocol):
 
     @property
     def events(self) -> Bools: ...
+
+    @property
+    def ended(self) -> Bools: ...
 
     @property
     def counts(self) -> Ints: ...
@@ -138,7 +141,8 @@ class Regression(TaskKind):
 class Survival(TaskKind):
     """Follow-up times, some censored. A learner's one score is a risk: higher means sooner.
 
-    A model's outputs are that risk as a log relative hazard, then survival at `score_times`.
+    A model's outputs are that risk as a log relative hazard, then survival at `score_times`. Under
+    competing risks, those are the subdistribution hazard and 1 less the cumulative incidence.
     """
 
     name = "survival"
@@ -154,7 +158,8 @@ class Survival(TaskKind):
         return min(wanted, max(int(units[-1]) // _EVENTS_IN_A_FOLD, 2))
 
     def baseline(self, target: Outcomes) -> Floats:
-        return np.append(0.0, kaplan_meier(target.y, target.events).at(target.score_times))
+        curve = aalen_johansen(target.y, target.events, target.ended)
+        return np.append(0.0, curve.at(target.score_times))
 
     def baseline_score(self, target: Outcomes) -> float:
         return 0.0

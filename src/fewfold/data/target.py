@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 
 from fewfold.arrays import Array, Bools, Floats, Ints
-from fewfold.data.censoring import HORIZON_SHARES, SurvivalCurve, censoring_curve
+from fewfold.data.censoring import HORIZON_SHARES, LEAST_FOLLOWED, SurvivalCurve, censoring_curve
 from fewfold.data.kinds import CLASSIFICATION, KINDS, REGRESSION, SURVIVAL, TaskKind
 from fewfold.data.risk_sets import RiskSets
 from fewfold.storage import storable
 
-_BY_ROW = ("y", "units", "time", "sites", "event", "weights")
+_BY_ROW = ("y", "units", "time", "sites", "event", "weights", "competing")
 
 
 @storable("target")
@@ -32,6 +32,7 @@ class Target:
     kind_name: a key of `KINDS`. Without one, the kind follows from `event` and `n_classes`.
     weights: where given, how much of the population each row stands for. All are above 0, and only
         their ratios matter.
+    competing: where given, the rows whose follow-up ended in a way that rules the event out.
     """
 
     y: Array
@@ -45,6 +46,7 @@ class Target:
     censoring: SurvivalCurve | None = None
     kind_name: str = ""
     weights: Floats | None = None
+    competing: Bools | None = None
 
     @classmethod
     def of(cls, y: Array, n_classes: int, groups: Array | None = None) -> Self:
@@ -59,7 +61,7 @@ class Target:
 
     def at_horizon(self, horizon: float) -> Self:
         """Ready to be scored at that time, with the censoring of these rows."""
-        return replace(self, horizon=horizon, censoring=censoring_curve(self.y, self.events))
+        return replace(self, horizon=horizon, censoring=censoring_curve(self.y, self.ended))
 
     def __len__(self) -> int:
         return len(self.y)
@@ -82,6 +84,16 @@ class Target:
         """For each row, whether its outcome was seen, as it is wherever nothing is censored."""
         return np.ones(len(self), bool) if self.event is None else self.event
 
+    @property
+    def ended(self) -> Bools:
+        """For each row, whether it was not censored: it had the event, or a competing one."""
+        return self.events if self.competing is None else self.events | self.competing
+
+    @property
+    def endings(self) -> Ints:
+        """For each row, 0 if it was censored, 1 for the event, and 2 for a competing event."""
+        return 2 * self.ended.astype(np.int64) - self.events
+
     @cached_property
     def row_weights(self) -> Floats:
         """The weights with a mean of 1 in these rows; or ones."""
@@ -91,6 +103,13 @@ class Target:
     def score_times(self) -> Floats:
         """The times at which predictions give survival. The last is the horizon."""
         return HORIZON_SHARES * (self.horizon or 0.0)
+
+    @property
+    def followed_to_horizon(self) -> bool:
+        """Whether censoring leaves enough rows to judge predictions at the horizon."""
+        if self.censoring is None or self.horizon is None:
+            return False
+        return bool(self.censoring.just_before(self.horizon) >= LEAST_FOLLOWED)
 
     @cached_property
     def amounts(self) -> Floats:
@@ -152,7 +171,8 @@ class Target:
 
     def with_outcomes_of(self, rows: Ints) -> Self:
         """Each row with the outcome of another, and its own unit, time and site."""
-        return replace(self, y=self.y[rows], event=None if self.event is None else self.event[rows])
+        other = self.take(rows)
+        return replace(self, y=other.y, event=other.event, competing=other.competing)
 
     def compact(self) -> Self:
         """Renumber the classes so that each has a row."""

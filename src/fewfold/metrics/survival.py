@@ -1,10 +1,14 @@
-"""Metrics of predicted risks and survival, for right-censored times."""
+"""Metrics of predicted risks and survival, for right-censored times.
+
+A row with a competing event is known never to have the event, so it counts against every row that
+does (Wolbers et al. 2014), and among those without it at the horizon (Blanche et al. 2013).
+"""
 
 from functools import partial
 
 import numpy as np
 
-from fewfold.arrays import Floats
+from fewfold.arrays import Bools, Floats, Ints
 from fewfold.data.censoring import LEAST_FOLLOWED, SurvivalCurve
 from fewfold.data.kinds import REGRESSION, SURVIVAL
 from fewfold.data.target import Target
@@ -12,26 +16,49 @@ from fewfold.kernels.concordance import count_concordant
 from fewfold.metrics.base import Metric, Predictions, all_rows, mean_of, with_count
 
 
-def _pairs(target: Target, risks: Floats, weights: Floats) -> Floats:
-    """Each row's rightly ordered pairs, and all its pairs, weighed by the one that ends first.
+def outcomes_by(target: Target, times: Floats) -> tuple[Bools, Floats]:
+    """Whether each row had the event by each time, and its inverse-censoring weight: (rows, times).
 
-    A pair counts where one row's event came before the other's time, or at a censored time.
+    A row censored earlier counts for nothing, and the others for more. One censored at that very
+    time is known to have lasted through it, as on the last day of follow-up.
     """
-    stages = 2 * np.unique(target.y, return_inverse=True)[1] + ~target.events
-    order, ones = np.argsort(stages, kind="stable"), np.ones(len(target))
-    back, flat = order[::-1], risks.reshape(-1, len(target))
-    tallies = np.zeros((len(flat), len(target), 2))
+    y, censoring = target.y[:, None], _censoring(target)
+    followed = np.where(y < times, censoring.just_before(y), censoring.just_before(times))
+    weights = ((y >= times) | target.ended[:, None]) / np.maximum(followed, LEAST_FOLLOWED)
+    return target.events[:, None] & (y <= times), weights
+
+
+def _pairs(stages: Ints, risks: Floats, first: Floats, second: Floats) -> Floats:
+    """Each row's rightly ordered pairs, and all its pairs, among rows of different stages.
+
+    A pair is in order where the earlier stage has the higher risk. It weighs `first` of that row
+    times `second` of the other.
+    """
+    order, flat = np.argsort(stages, kind="stable"), risks.reshape(-1, len(stages))
+    back, tallies = order[::-1], np.zeros((len(flat), len(stages), 2))
     for one, tally in zip(flat, tallies, strict=True):
         ranks = np.unique(one, return_inverse=True)[1]
-        later, first = np.zeros((2, len(target), 2))
-        count_concordant(ranks[order], stages[order], ones, weights[order], later)
-        count_concordant(ranks.max() - ranks[back], -stages[back], weights[back], ones, first)
-        tally[order] = later + first[::-1] if np.isfinite(one).all() else np.nan
+        late, early = np.zeros((2, len(stages), 2))
+        count_concordant(ranks[order], stages[order], second[order], first[order], late)
+        count_concordant(ranks.max() - ranks[back], -stages[back], first[back], second[back], early)
+        tally[order] = late + early[::-1] if np.isfinite(one).all() else np.nan
     return tallies.reshape(*risks.shape, 2)
 
 
+def _timed_pairs(target: Target, risks: Floats, counted: Bools, weights: Floats) -> Floats:
+    """The pairs of a counted event with a row that outlasted it, or had a competing event before.
+
+    weights: the inverse chance of being followed up to each row's time.
+    """
+    stages = 2 * np.unique(target.y, return_inverse=True)[1] + ~target.events
+    tallies = _pairs(stages, risks, counted * weights**2, np.ones(len(target)))
+    if target.competing is not None:
+        tallies += _pairs(stages, -risks, target.competing * weights, counted * weights)
+    return tallies
+
+
 def _harrell_pairs(target: Target, predictions: Predictions) -> Floats:
-    return _pairs(target, predictions.values, target.events.astype(np.float64))
+    return _timed_pairs(target, predictions.values, target.events, np.ones(len(target)))
 
 
 def _number_pairs(target: Target, predictions: Predictions) -> Floats:
@@ -39,27 +66,27 @@ def _number_pairs(target: Target, predictions: Predictions) -> Floats:
 
     A number is a time that is never censored, and a higher prediction a lower risk.
     """
-    return _pairs(target, -predictions.values, np.ones(len(target)))
+    return _harrell_pairs(target, Predictions(-predictions.values))
 
 
 def _uno_pairs(target: Target, predictions: Predictions) -> Floats:
     """Tallies of Uno's C: events by the horizon, weighted by the inverse chance of follow-up."""
-    counted = target.events & (target.y <= target.score_times[-1])
-    followed = np.where(counted, _censoring(target).just_before(target.y), 1.0)
-    return _pairs(target, predictions.values, counted / followed**2) * _scorable(target)
+    cases, weights = outcomes_by(target, target.score_times[-1:])
+    return _timed_pairs(target, predictions.values, cases[:, 0], weights[:, 0]) * _scorable(target)
+
+
+def _horizon_pairs(target: Target, predictions: Predictions) -> Floats:
+    """Tallies of the time-dependent AUC: each row with the event by the horizon, against others."""
+    cases, weights = (part[:, 0] for part in outcomes_by(target, target.score_times[-1:]))
+    stages = (~cases).astype(np.int64)
+    return _pairs(stages, predictions.values, weights, weights) * _scorable(target)
 
 
 def _squared_errors(target: Target, predictions: Predictions) -> Floats:
-    """The Brier score's errors, (..., rows, times), with inverse-censoring weights.
-
-    A row censored earlier counts for nothing, and the others for more.
-    """
+    """The Brier score's errors, (..., rows, times), with inverse-censoring weights."""
     assert predictions.scores is not None
-    times, censoring = target.score_times, _censoring(target)
-    ended = target.y[:, None] <= times
-    followed = np.where(ended, censoring.just_before(target.y)[:, None], censoring.at(times))
-    weights = (~ended | target.events[:, None]) / np.maximum(followed, LEAST_FOLLOWED)
-    errors: Floats = (predictions.scores - ~ended) ** 2 * weights * _scorable(target)
+    cases, weights = outcomes_by(target, target.score_times)
+    errors: Floats = (predictions.scores - ~cases) ** 2 * weights * _scorable(target)
     return errors
 
 
@@ -78,7 +105,7 @@ def _censoring(target: Target) -> SurvivalCurve:
 
 def _scorable(target: Target) -> float:
     """NaN where too few rows were followed to the horizon, as a test table's may be."""
-    return 1.0 if _censoring(target).at(target.score_times[-1]) >= LEAST_FOLLOWED else np.nan
+    return 1.0 if target.followed_to_horizon else np.nan
 
 
 def _events(sizes: Floats) -> float:
@@ -92,8 +119,9 @@ _loss = partial(
 
 HARRELL_C = _concordance("harrell_c", tally=_harrell_pairs)
 UNO_C = _concordance("uno_c", tally=_uno_pairs)
+HORIZON_AUC = _concordance("horizon_auc", tally=_horizon_pairs)
 HORIZON_BRIER = _loss("horizon_brier", tally=_errors_at_horizon)
 INTEGRATED_BRIER = _loss("integrated_brier", tally=_errors_up_to_horizon)
 # For the verdict on the signal alone: no study is tuned by it.
 CONCORDANCE = _concordance("concordance", kind=REGRESSION, tally=_number_pairs, evidence=all_rows)
-METRICS = (HARRELL_C, UNO_C, HORIZON_BRIER, INTEGRATED_BRIER)
+METRICS = (HARRELL_C, UNO_C, HORIZON_AUC, HORIZON_BRIER, INTEGRATED_BRIER)

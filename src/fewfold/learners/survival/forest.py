@@ -1,9 +1,12 @@
 """The learner `survival-forest`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from fewfold.arrays import Floats, Ints
 from fewfold.citations import Citation, cite
+from fewfold.data.censoring import median_censoring_times
 from fewfold.data.kinds import SURVIVAL, TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
 from fewfold.learners.base import Fit, Importances, Params
@@ -40,6 +43,9 @@ class SurvivalForest(Forest):
 
     A leaf holds the log of its events over those that the Nelson-Aalen hazard of all the rows
     expects of it. The score is the trees' mean. On a small table, leaves shrink below `min_leaf`.
+
+    A row stays at risk after a competing event for as long as it would typically have been
+    followed, so that the trees tell cumulative incidences apart.
     """
 
     name = "survival-forest"
@@ -55,6 +61,10 @@ class SurvivalForest(Forest):
 
     def grow(self, data: Encoded, bags: Bags, params: Params | None = None, jobs: int = 1) -> Trees:
         min_leaf = max(min(self.min_leaf, len(data.y) // _FEWEST_LEAVES), 1)
+        if (target := data.target).competing is not None:
+            later = median_censoring_times(target.y, target.ended)
+            times = np.where(target.competing, later, target.y)
+            data = replace(data, target=replace(target, y=times, competing=None))
         return grow(data, rules_for(None, min_leaf, self.tries(data)), *bags, jobs)
 
     def _fit(self, data: Encoded, params: Params, seed: int) -> Fit:

@@ -151,7 +151,8 @@ class HazardFitter(LinkFitter):
     def __init__(self, training: Target, held_out: Ints, metric: Metric, logged: bool = False):
         super().__init__(training, held_out, metric, logged)
         self.as_given = training.at_horizon(training.horizon or 0.0).take(held_out)
-        self.target = training.at_horizon(late_time(training.y, training.events)).take(held_out)
+        late = late_time(training.y, training.events, training.ended)
+        self.target = training.at_horizon(late).take(held_out)
         self.evidence = int(training.unit_counts[-1])
 
     @classmethod
