@@ -63,6 +63,9 @@ def study(
     impute: Literal["median", "low"] = "median",
     log_target: bool = False,
     labels: Any = None,
+    join: Any = None,
+    loose_ids: bool = False,
+    feature_info: Any = None,
     transpose: bool = False,
     long: str | Sequence[str | int] = (),
     sheet: str | int | None = None,
@@ -90,6 +93,8 @@ def study(
     repeats: int | None = None,
     replicates: int = 200,
     test: Any = None,
+    test_join: Any = None,
+    test_labels: Any = None,
     test_where: str | Sequence[str] = (),
     permutations: int = 0,
     prevalence: float | None = None,
@@ -145,6 +150,11 @@ def study(data: Any, target: Any, **options: Any) -> Study | Forecast:
     one_vs_rest : study the `positive` class against all the others.
     labels : a second table that holds the target, joined on the id; or a CLS file; or a list of
         them, where the target and other roles are in several.
+    join : a table of more features, matched on the id, or a list of them. Options for one table
+        alone follow its path, as in "genes.tsv:transpose:log", or stand beside it, as in
+        {"data": frame, "name": "genes", "log": True}.
+    loose_ids : match ids that differ only in case, punctuation or leading zeros.
+    feature_info : a table with a row for each feature, whose `label` is shown beside its name.
     transpose : the features are in rows, and the samples in columns.
     long : the columns of the samples, the features and the values, in a table in long format.
     sheet : a workbook's sheet, a table in an R file, or a layer of an h5ad file.
@@ -166,6 +176,7 @@ def study(data: Any, target: Any, **options: Any) -> Study | Forecast:
         "cv,632", the estimate is cross-validated and the leaderboard has every method.
     repeats, replicates : rounds of the outer cross-validation; bootstrap samples.
     test : a separate table, scored once after everything is chosen.
+    test_join, test_labels : as `join` and `labels`, for the rows of `test`.
     permutations : test the whole search against up to so many permuted targets.
     prevalence : the share of positives where the model will be used, for predictive values.
     adjust, fdr : covariates for the tests of association and the claims, which change no model;

@@ -29,6 +29,8 @@ class Flag:
 
 
 READING = (
+    Flag("join", list, "FILE", "More features, matched on the id; as FILE:transpose:log too."),
+    Flag("loose_ids", bool, None, "Match ids that differ in case, punctuation or leading zeros."),
     Flag("missing", tuple, "A,B", "Spellings that mean a missing cell, in any column."),
     Flag("ignore_case", bool, None, "Merge levels that differ only by case."),
     Flag("transpose", bool, None, "The features are in rows, and the samples in columns."),
@@ -46,6 +48,7 @@ ROLES = (
     Flag(
         "labels", list, "FILE", "A table or CLS file with the target, or other roles. May repeat."
     ),
+    Flag("feature_info", list, "FILE", "A row for each feature, with its label. May repeat."),
     Flag("id", str, "COL", "Names each row; not a feature."),
     Flag("group", str, "COL", "Never split up a group, such as a patient. COL:N: part N of ids."),
     Flag("site", str, "COL", "Hold out whole sites: the estimate is for an unseen one."),
@@ -108,6 +111,8 @@ ASSESSING = (
     Flag("repeats", int, "N", "Rounds of the outer cross-validation."),
     Flag("replicates", int, "N", "Bootstrap samples. Default: 200."),
     Flag("test", str, "FILE", "A separate table, scored once after everything is chosen."),
+    Flag("test_join", list, "FILE", "More features for the rows of --test. May repeat."),
+    Flag("test_labels", list, "FILE", "The target for the rows of --test. May repeat."),
     TEST_WHERE,
     Flag("permutations", int, "N", "Test the whole search against up to N permuted targets."),
     Flag("prevalence", float, "P", "Give predictive values where this share is positive."),

@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 from fewfold.errors import InputError, unknown
+from fewfold.options.files import as_option
 
 OPERATING_POINTS = ("specificity", "sensitivity", "threshold")
 # Of several, the first here gives the headline: each flatters less than the next.
@@ -56,8 +57,15 @@ class Assessing:
     prevalence: float | None = None
     adjust: Sequence[str] = ()
     fdr: float | None = None
+    test_join: Any = None
+    test_labels: Any = None
 
     def __post_init__(self) -> None:
+        for name in ("test_join", "test_labels"):
+            object.__setattr__(self, name, as_option(getattr(self, name)))
+            if self.test is None and getattr(self, name) is not None:
+                flag = name.replace("_", "-")
+                raise InputError(f"--{flag} adds to the table of --test. Pass that too.")
         given = self.assess if isinstance(self.assess, list | tuple) else [self.assess]
         names = {name.strip() for item in given for name in str(item).split(",")}
         for name in sorted(names - {*ASSESSMENTS}) if names else [""]:

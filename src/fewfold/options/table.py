@@ -1,13 +1,13 @@
 """The options that say how to read a table and what its columns are for."""
 
 import math
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Self
 
 from fewfold.errors import InputError, unknown
+from fewfold.options.files import as_option, each_table  # noqa: F401
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
@@ -24,8 +24,9 @@ _NOT_FOR_SURVIVAL = {
 
 @dataclass(frozen=True)
 class Reading:
-    """How a file becomes a table. `labels` is a second table or a CLS file, or a list of them.
+    """How files become a table.
 
+    labels, join, feature_info: each is a table or a list of them, as `TableFile` takes them.
     long: the columns of the samples, the features and the values, in a table in long format.
     accept: the stops to go past, each as CODE or CODE:COLUMN.
     """
@@ -43,11 +44,14 @@ class Reading:
     dates: str | None = None
     encoding: str | None = None
     accept: Sequence[str] = ()
+    join: Any = None
+    loose_ids: bool = False
+    feature_info: Any = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "missing", tuple(str(word).strip() for word in self.missing))
-        if len(tables := each_table(self.labels)) < 2:
-            object.__setattr__(self, "labels", tables[0] if tables else None)
+        for name in ("labels", "join", "feature_info"):
+            object.__setattr__(self, name, as_option(getattr(self, name)))
         object.__setattr__(self, "long", _three_columns(self.long))
         if self.separator is not None:
             mark = _SEPARATORS.get(self.separator, self.separator)
@@ -135,15 +139,6 @@ class Roles:
             if not isinstance(self.horizon, Real) or not 0 < float(self.horizon) < math.inf:
                 raise InputError(f"--horizon must be a time above 0; got {self.horizon!r}.")
             object.__setattr__(self, "horizon", float(self.horizon))
-
-
-def each_table(given: Any) -> tuple[Any, ...]:
-    """The tables of an option that takes one or a list. A list of rows is one table."""
-    several = isinstance(given, list | tuple) and all(
-        isinstance(item, str | os.PathLike) or hasattr(item, "shape") or hasattr(item, "read")
-        for item in given
-    )
-    return tuple(given) if several else () if given is None else (given,)
 
 
 def _three_columns(given: Sequence[str]) -> tuple[str, ...]:
