@@ -104,11 +104,12 @@ def test_the_search_finds_every_row_of_nearest_neighbours_and_none_of_other_rows
 
 
 @pytest.mark.parametrize(
-    ("name", "kind"), [("boosting", REGRESSION), ("survival-forest", SURVIVAL)]
+    ("name", "kind", "held"),
+    [("boosting", REGRESSION, NONE), ("survival-forest", SURVIVAL, LEAVES)],
 )
-def test_leaves_shrink_to_one_row_on_a_tiny_table(name, kind):
+def test_leaves_on_a_tiny_table(name, kind, held):
     task = task_for(kind)
-    assert checked(task, LEARNERS[name], rows=task.rows[:14]) == LEAVES
+    assert checked(task, LEARNERS[name], rows=task.rows[:14]) == held
     assert checked(task, LEARNERS[name]) == NONE
 
 

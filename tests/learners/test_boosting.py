@@ -2,15 +2,18 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import softmax
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 import fewfold
-from fewfold.learners import LEARNERS, boosting
-from fewfold.learners.boosting import Boosting
+from fewfold.kernels.boosting import POISSON
+from fewfold.learners import LEARNERS, bins, boosting
+from fewfold.learners.boosting import Boosting, Objective, grow
+from tests.export.models import assert_onnx_agrees, deliver, untidy, untidy_rows
 from tests.learners.peers import problem, settings
-from tests.tables import as_frame, planted
+from tests.tables import as_frame, encoded, planted, task_of
 
 LEARNER = Boosting(depths=(2, 6), rounds=(2, 8))
 
@@ -42,6 +45,69 @@ def test_trees_with_the_most_leaves_equal_scikit_learns(kept, monkeypatch):
     peer = HistGradientBoostingRegressor(max_iter=4, max_depth=6, l2_regularization=1.0)
     assert len(fit.values) == 4 * 61
     assert np.allclose(fit.scores(new)[:, 0], peer.fit(data.X, data.y).predict(new))
+
+
+def test_counts_with_an_exposure_equal_scikit_learns_weighted_rates():
+    data, new = problem(200, 3, 0, weighted=False)
+    rng = np.random.default_rng(0)
+    exposure = rng.uniform(0.5, 4, 200)
+    counts = rng.poisson(exposure * np.exp(np.tanh(data.X[:, 0]))).astype(float)
+    start = np.log([counts.sum() / exposure.sum()])
+    aim = Objective(POISSON, counts[None], data.weights, start, np.log(exposure))
+    peer = HistGradientBoostingRegressor(
+        loss="poisson", max_iter=8, max_depth=3, min_samples_leaf=10, l2_regularization=1.0
+    ).fit(data.X, counts / exposure, exposure)
+    fit = grow(bins.binned(data), aim, fewest=10, depth=3, rounds=8)
+    assert np.allclose(np.exp(fit.scores(new)[:, 0]), peer.predict(new), rtol=1e-5)
+
+
+def towns(levels, rows, effect):
+    rng = np.random.default_rng(0)
+    town, (dose, noise) = rng.integers(levels, size=rows), rng.standard_normal((2, rows))
+    y = effect * (town % 3 == 0) + 0.3 * dose + noise
+    return pd.DataFrame({"dose": dose, "town": [f"t{at}" for at in town], "y": y}), town
+
+
+@pytest.mark.parametrize("most", [255, 16], ids=["one column", "in runs"])
+def test_one_split_parts_a_category_into_two_sets(most, monkeypatch):
+    monkeypatch.setattr(bins, "MOST_BINS", most)
+    frame, town = towns(30, 900, effect=9.0)
+    data = encoded(frame)
+    scores = LEARNER.fit(data, {"depth": 1, "rounds": 1}, 0).scores(data.X)[:, 0]
+    high, y = scores == scores.max(), data.y - data.y.mean()
+    assert np.array_equal(high, town % 3 == 0) if most == 255 else (town[high] % 3 == 0).all()
+    assert np.allclose(scores[high], data.y.mean() + 0.1 * y[high].sum() / (high.sum() + 1))
+
+
+def test_a_long_category_of_noise_does_not_take_the_split_from_a_weak_number():
+    data = encoded(towns(90, 1_500, effect=0.0)[0].assign(y=lambda f: f.y - 0.17 * f.dose))
+    fit = LEARNER.fit(data, {"depth": 1, "rounds": 1}, 0)
+    by_town = pd.Series(data.y - data.y.mean()).groupby(data.codes(1)).transform("mean")
+    unguarded = np.corrcoef(by_town > 0, data.y)[0, 1]
+    assert unguarded > np.corrcoef(data.X[:, 0], data.y)[0, 1] and fit.columns[0] == 0
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_onnx_agrees_on_sets_of_levels(classes):
+    frame = untidy(classes).assign(ward=np.resize(list("abcdefg"), 600))
+    frame["wing"] = np.where(frame.dose > 20, frame.ward, "h")
+    frame.loc[frame.wing.isin(["a", "d"]), "y"] = frame.y.max()
+    delivered = deliver(task_of(frame), LEARNER, {"depth": 6, "rounds": 8})
+    wards = np.resize(list("abcdefghi"), 200)
+    assert len(delivered.model.fit.categories) >= 2
+    assert_onnx_agrees(delivered, untidy_rows().assign(ward=wards, wing=wards[::-1]))
+
+
+def test_subsets_of_features_share_their_bins_and_subsets_of_rows_do_not(monkeypatch):
+    data, new = problem(80, 4, 0)
+    params, features = {"depth": 3, "rounds": 3}, np.array([3, 1])
+    alone = LEARNER.fit(problem(80, 4, 0)[0].take(features), params, 0).scores(new[:, features])
+    LEARNER.fit(data.take(np.array([1, 2, 3])), params, 0)
+    monkeypatch.setattr(bins, "_number", None)
+    assert np.array_equal(
+        LEARNER.fit(data.take(features), params, 0).scores(new[:, features]), alone
+    )
+    assert not data.take_rows(np.arange(40)).notes_on(1)
 
 
 def test_constant_columns_leave_the_weighted_mean():

@@ -1,27 +1,31 @@
 """The learner `boosting`: gradient-boosted trees, kept as plain arrays."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from fewfold.arrays import Array, Floats, Ints
+from fewfold.arrays import Array, Bools, Floats, Ints
 from fewfold.citations import Citation, cite
 from fewfold.data.kinds import TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
-from fewfold.kernels.boosting import MOST_LEAVES, Bins, Nodes, boost
+from fewfold.kernels.binning import descend
+from fewfold.kernels.boosting import LOG_LOSS, MOST_LEAVES, SQUARED_ERROR, Growth, Nodes, boost
 from fewfold.learners.base import Fit, Learner, Params
+from fewfold.learners.bins import Binned, binned, level_codes
 from fewfold.learners.holding import Holds, has_single_row_leaf, held_in_leaves
 from fewfold.storage import storable
 
-_FRIEDMAN = (
+FRIEDMAN = (
     "Friedman 2001",
     "Greedy function approximation: a gradient boosting machine. Annals of Statistics.",
 )
-_ROWS_AT_ONCE = 1_000
-_BINS = 255
+_RATE = 0.1
+_ROWS_AT_ONCE = 512
 _MOST_BINS_KEPT = 8_000_000
-_CELLS_A_CALL = 20_000_000
+_CELLS_A_CALL = 50_000_000
 
 
 @storable("boosted-fit")
@@ -30,8 +34,12 @@ class BoostedFit(Fit):
     """The nodes of all trees, end to end. A leaf is both of its own children.
 
     roots: (rounds, outputs). Two classes share one output, the log-odds of the second.
-    children: (nodes, 2), the second for a cell above the threshold.
+    children: (nodes, 2), the second for a cell above the threshold, or a level in the node's set.
     single_row_leaf: whether some leaf was fitted to one row alone; None in an older model.
+    categories: (categories, 2), the runs of indicators that are split as sets. A node names one by
+        its first column. A row's code there says which indicator is on, from 1; 0 is for none.
+    sets: each node's row of `members`; None if no node has a set.
+    members: (sets, codes), whether each code is in each set. The first set is empty.
     """
 
     start: Floats
@@ -43,13 +51,16 @@ class BoostedFit(Fit):
     depth: int
     two_classes: bool
     single_row_leaf: bool | None = None
+    categories: Ints = field(default_factory=lambda: np.empty((0, 2), np.int64))
+    sets: Ints | None = None
+    members: Bools = field(default_factory=lambda: np.zeros((1, 1), bool))
 
     def staged(self, X: Floats, rounds: Sequence[int]) -> Floats:
         """The scores after each of these numbers of rounds: (rounds, rows, outputs)."""
         sums = np.empty((len(rounds), len(X), len(self.start)))
-        for first in range(0, len(X), _ROWS_AT_ONCE):
-            rows = slice(first, first + _ROWS_AT_ONCE)
-            sums[:, rows] = self.values[self._leaves(X[rows])].cumsum(axis=0)[np.array(rounds) - 1]
+        for rows, leaves in self._descents(X):
+            added = self.values.take(leaves)
+            sums[:, rows] = [added[:count].sum(axis=0).T for count in rounds]
         sums += self.start
         return sums * [-0.5, 0.5] if self.two_classes else sums
 
@@ -64,18 +75,33 @@ class BoostedFit(Fit):
         """With `single_row_leaf`, found from the rows that it was fitted to."""
 
         def leaves(run: slice) -> Array:
-            nodes = replace(self, roots=self.roots[run])._leaves(data.X)
-            return nodes.swapaxes(1, 2).reshape(-1, len(data.X))
+            return replace(self, roots=self.roots[run]).leaves(data.X).reshape(-1, len(data.X))
 
-        return replace(self, single_row_leaf=has_single_row_leaf(data, _leaf_rows(data), leaves))
+        return replace(self, single_row_leaf=has_single_row_leaf(data, leaf_rows(data), leaves))
 
-    def _leaves(self, X: Floats) -> Ints:
-        """Where each row ends in each tree: (rounds, rows, outputs)."""
-        rows, nodes = np.arange(len(X))[:, None], self.roots[:, None]
-        for _ in range(self.depth):
-            above = X[rows, self.columns[nodes]] > self.thresholds[nodes]
-            nodes = self.children[nodes, above.view(np.uint8)]
-        return nodes
+    def leaves(self, X: Floats) -> Array:
+        """Where each row ends in each tree: (rounds, outputs, rows)."""
+        return np.concatenate([leaves for _, leaves in self._descents(X)], axis=2)
+
+    def _descents(self, X: Floats) -> Iterator[tuple[slice, Array]]:
+        used, trees = self._for_kernel
+        for first in range(0, len(X), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            block = np.ascontiguousarray(X[rows], np.float64)
+            codes = np.zeros((len(block), len(used)), np.uint8)
+            for start, stop in self.categories:
+                codes[:, used == start] = level_codes(block, start, stop)[:, None]
+            ends = np.repeat(self.roots.astype(np.uint32), len(block)).reshape(-1, len(block))
+            descend(block.take(used, axis=1), codes, *trees, min(self.depth, MOST_LEAVES), ends)
+            yield rows, ends.reshape(*self.roots.shape, len(block))
+
+    @cached_property
+    def _for_kernel(self) -> tuple[Ints, tuple[Array, Floats, Array, Bools, Array]]:
+        """The columns that are used, and the trees on those alone. Unsigned indices are quicker."""
+        used, columns = np.unique(self.columns, return_inverse=True)
+        sets = np.zeros_like(columns) if self.sets is None else self.sets
+        at, own, children = (part.astype(np.uint32) for part in (columns, sets, self.children))
+        return used, (at, self.thresholds.copy(), own, self.members.copy(), children)
 
 
 @dataclass(frozen=True)
@@ -93,65 +119,85 @@ class Boosting(Learner):
     rounds: tuple[int, ...] = (10, 30, 100)
 
     def citation(self, kind: TaskKind) -> Citation:
-        return cite("gradient-boosted trees", _FRIEDMAN)
+        return cite("gradient-boosted trees", FRIEDMAN)
 
     def grid(self) -> Sequence[Params]:
         return [{"depth": depth, "rounds": count} for depth in self.depths for count in self.rounds]
 
     def describe(self, data: Encoded, params: Params) -> Params:
-        return {**params, "leaf_rows": _leaf_rows(data)}
+        return {**params, "leaf_rows": leaf_rows(data)}
 
     def _fit(self, data: Encoded, params: Params, seed: int) -> Fit:
-        return _grow(data, _bin(data.X), params["depth"], params["rounds"]).inspected(data)
+        posed = binned(data), objective(data), leaf_rows(data)
+        return grow(*posed, params["depth"], params["rounds"]).inspected(data)
 
     def _sweep(self, data: Encoded, held_out: Floats, seed: int) -> Floats:
-        bins = _bin(data.X)
-        fits = (_grow(data, bins, depth, max(self.rounds)) for depth in self.depths)
+        posed = binned(data), objective(data), leaf_rows(data)
+        fits = (grow(*posed, depth, max(self.rounds)) for depth in self.depths)
         return np.concatenate([fit.staged(held_out, self.rounds) for fit in fits])
 
 
-def _leaf_rows(data: Encoded) -> int:
-    """The fewest rows in a leaf. The usual 20 would leave 50 rows a single split."""
-    return min(max(len(data.X) // 12, 1), 20)
+class Objective(NamedTuple):
+    """What the trees are fitted to.
+
+    loss: one of the kernel's.
+    wanted: what each output should be, (outputs, rows).
+    start: the best constant score for each output.
+    offsets: what each row's score holds besides, such as its log exposure. No fit keeps them.
+    """
+
+    loss: int
+    wanted: Floats
+    weights: Floats
+    start: Floats
+    offsets: Floats | float = 0.0
 
 
-def _bin(X: Floats) -> Bins:
-    """Cut each column midway between its values, or at quantiles where it has too many."""
-    codes, edges = np.empty(X.shape[::-1], np.uint8), []
-    for code, column in zip(codes, X.T, strict=True):
-        values = np.unique(column)
-        if len(values) > _BINS:
-            shares = np.linspace(0, 100, _BINS + 1)[1:-1]
-            cuts = np.unique(np.percentile(column, shares, method="averaged_inverted_cdf"))
-        else:
-            cuts = (values[:-1] + values[1:]) / 2
-        code[:] = cuts.searchsorted(column)
-        edges.append(np.append(cuts, np.inf))
-    return Bins(codes, np.cumsum([0, *map(len, edges)]), np.concatenate(edges))
-
-
-def _start(data: Encoded) -> tuple[Floats, Floats]:
-    """What each output should be, (outputs, rows), and the best constant score for it."""
+def objective(data: Encoded) -> Objective:
     if data.target.regression:
-        return np.array([data.y], float), np.array([np.average(data.y, weights=data.weights)])
+        mean = np.average(data.y, weights=data.weights)
+        return Objective(SQUARED_ERROR, np.array([data.y], float), data.weights, np.array([mean]))
     classes = data.target.n_classes
     wanted = (data.y == np.arange(classes)[:, None]).astype(float)
     logs = np.log(wanted @ data.weights)
-    return (wanted[1:], np.diff(logs)) if classes == 2 else (wanted, logs - logs.mean())
+    wanted, start = (wanted[1:], np.diff(logs)) if classes == 2 else (wanted, logs - logs.mean())
+    return Objective(LOG_LOSS, wanted, data.weights, start)
 
 
-def _grow(data: Encoded, bins: Bins, depth: int, rounds: int) -> BoostedFit:
-    wanted, start = _start(data)
-    scores, roots = np.repeat(start[:, None], len(data.X), 1), np.empty((rounds, len(start)), int)
-    leaves = min(2**depth, MOST_LEAVES)
+def leaf_rows(data: Encoded) -> int:
+    """The fewest rows in a leaf. The usual 20 would leave 50 rows a single split."""
+    return min(max(len(data.X) // 12, 2), 20)
+
+
+def grow(
+    columns: Binned, aim: Objective, fewest: int, depth: int, rounds: int, rate: float = _RATE
+) -> BoostedFit:
+    """So many rounds of trees, with at least `fewest` rows in a leaf."""
+    bins, spans = columns
+    scores = np.zeros(aim.wanted.shape) + aim.start[:, None] + aim.offsets
+    roots, leaves = np.empty((rounds, len(aim.start)), int), min(2**depth, MOST_LEAVES)
     room, size = roots.size * (2 * leaves - 1), len(bins.edges)
-    nodes = Nodes(np.zeros(room, int), np.zeros(room), np.empty((room, 2), int), np.zeros(room))
+    members = np.zeros((room, np.diff(spans).max() + 1), bool)
+    nodes = Nodes(
+        np.zeros(room, int), np.zeros(room), np.empty((room, 2), int), np.zeros(room), members
+    )
     # Subtracting histograms pays only where a bin holds several rows.
-    subtracting = 2 * size < data.X.size and leaves * size < _MOST_BINS_KEPT
-    histograms = np.empty((leaves if subtracting else 1, size, 3))
-    posed = bins, wanted, data.weights, data.target.regression, depth, _leaf_rows(data)
-    used, step = 0, max(_CELLS_A_CALL // (data.X.size * len(start)), 1)
+    subtracting = 2 * size < bins.codes.size and leaves * size < _MOST_BINS_KEPT
+    growth = Growth(int(depth), fewest, rate, leaves if subtracting else 1)
+    posed = bins, aim.loss, aim.wanted, aim.weights, growth, scores
+    used, step = 0, max(_CELLS_A_CALL // (bins.codes.size * len(aim.start)), 1)
     for first in range(0, rounds, step):
-        used = boost(*posed, histograms, scores, roots[first : first + step], nodes, used)
-    kept = Nodes._make(part[:used].copy() for part in nodes)
-    return BoostedFit(start, roots, *kept, depth, data.target.n_classes == 2)
+        used = boost(*posed, roots[first : first + step], nodes, used)
+    at, thresholds, children, values, members = Nodes._make(p[:used].copy() for p in nodes)
+    two_classes = aim.loss == LOG_LOSS and len(aim.start) == 1
+    fit = BoostedFit(
+        aim.start, roots, spans[at, 0], thresholds, children, values, depth, two_classes
+    )
+    if not (has_set := members.any(axis=1)).any():
+        return fit
+    return replace(
+        fit,
+        categories=spans[np.unique(at[has_set])],
+        sets=has_set.cumsum() * has_set,
+        members=np.pad(members[has_set], ((1, 0), (0, 0))),
+    )

@@ -4,6 +4,7 @@ import numpy as np
 
 from fewfold.arrays import Array
 from fewfold.data.preprocessing.encoder import Encoder
+from fewfold.kernels.boosting import MOST_BINS
 from fewfold.learners.boosting import BoostedFit
 from fewfold.learners.knn import NeighboursFit
 from fewfold.learners.trees.committee import Trees
@@ -43,9 +44,18 @@ def _trees(trees: Trees, width: int) -> bool:
 
 
 def _boosted(fit: BoostedFit, width: int) -> bool:
-    nodes = len(fit.columns)
+    nodes, (firsts, stops) = len(fit.columns), fit.categories.T
     return (
-        all(len(part) == nodes for part in (fit.thresholds, fit.children, fit.values))
+        fit.columns.shape == fit.thresholds.shape == fit.values.shape == (nodes,)
+        and fit.children.shape == (nodes, 2)
+        and fit.members.ndim == 2
+        and fit.members.dtype == bool
+        and (len(fit.members) == 1 if fit.sets is None else fit.sets.shape == (nodes,))
+        and (fit.sets is None or _within(fit.sets, 0, len(fit.members)))
+        and _within(firsts, 0, width)
+        and _within(stops, 1, width + 1)
+        and _within(stops - firsts, 1, min(fit.members.shape[1], MOST_BINS))
+        and (fit.sets is None or len(firsts) > 0)
         and _within(fit.roots, 0, nodes)
         and _within(fit.children, 0, nodes)
         and _within(fit.columns, 0, width)

@@ -1,8 +1,9 @@
 """Training rows as selectors and learners see them."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -81,6 +82,15 @@ class Encoded:
         gapped: Bools = (self.level[self.starts[:-1]] == NUMERIC) & (np.diff(self.starts) > 1)
         return gapped
 
+    def notes_on(self, feature: int) -> dict[Hashable, Any]:
+        """A place for work on one feature of these rows, shared with every subset from `take`."""
+        notes, places = self._notes
+        return notes.setdefault(int(places[feature]), {})
+
+    @cached_property
+    def _notes(self) -> tuple[dict[int, dict[Hashable, Any]], Ints]:
+        return {}, np.arange(self.n_features)
+
     def apart(self) -> tuple[Self, Ints]:
         """With each extra column as a feature of its own, and the feature that each part is of."""
         if self.level is None or not self.extra.any():
@@ -110,7 +120,7 @@ class Encoded:
     def take(self, features: Ints) -> Self:
         """Only these features, in this order."""
         columns, starts = columns_of(self.starts, features)
-        return type(self)(
+        taken = type(self)(
             self.X.take(columns, axis=1),
             starts,
             self.discrete[features],
@@ -121,6 +131,9 @@ class Encoded:
             None if self.level is None else self.level[columns],
             None if self.schema is None else self.schema.take(features),
         )
+        notes, places = self._notes
+        vars(taken)["_notes"] = notes, places[features]
+        return taken
 
     def take_rows(self, rows: Ints) -> Self:
         """Only these rows, encoded as before."""

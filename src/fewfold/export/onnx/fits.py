@@ -1,5 +1,6 @@
 """Each kind of fit's `scores`, in ONNX. A new kind of fit registers a function here."""
 
+from collections.abc import Callable
 from functools import reduce, singledispatch
 from operator import add
 
@@ -135,10 +136,31 @@ def _fit_committee(fit: FitCommittee, rows: Rows) -> Tensor:
 
 @scores.register
 def _boosted(fit: BoostedFit, rows: Rows) -> Tensor:
-    leaves = _descend(rows, fit.roots.ravel(), fit.columns, fit.thresholds, fit.children)
+    trees = fit.roots.ravel(), fit.columns, fit.thresholds, fit.children
+    leaves = _descend(rows, *trees, None if fit.sets is None else _membership(fit, rows.X))
     by_round = leaves.look_up(fit.values).op("Reshape", [0, *fit.roots.shape])
     sums = by_round.sum(keep=False) + fit.start
     return sums * [-0.5, 0.5] if fit.two_classes else sums
+
+
+def _membership(fit: BoostedFit, X: Tensor) -> Callable[[Tensor], Tensor]:
+    """A function that says, for each row's node in each tree, whether the row is in its set."""
+    assert fit.sets is not None
+    each = [
+        X.columns(np.arange(*run)).op("Greater", 0.0).doubles()
+        @ np.arange(1.0, run[1] - run[0] + 1)[:, None]
+        for run in fit.categories
+    ]
+    # A node without a set reads any category, since no code is in the empty set.
+    own = (fit.columns[:, None] == fit.categories[:, 0]).argmax(axis=1)
+    tables = (own, fit.sets * fit.members.shape[1], fit.members.ravel())
+    codes, (category, first, member) = side_by_side(each).integers(), map(X.graph.constant, tables)
+
+    def inside(nodes: Tensor) -> Tensor:
+        code = codes.op("GatherElements", nodes.look_up(category), axis=1)
+        return (nodes.look_up(first) + code).look_up(member)
+
+    return inside
 
 
 @scores.register
@@ -196,7 +218,14 @@ def _leaves(trees: Trees, rows: Rows) -> Tensor:
     return _descend(rows, trees.roots, np.maximum(trees.column, 0), thresholds, children)
 
 
-def _descend(rows: Rows, roots: Ints, columns: Array, thresholds: Floats, children: Ints) -> Tensor:
+def _descend(
+    rows: Rows,
+    roots: Ints,
+    columns: Array,
+    thresholds: Floats,
+    children: Ints,
+    inside: Callable[[Tensor], Tensor] | None = None,
+) -> Tensor:
     """Each row's leaf in each tree, (rows, trees). A leaf is both of its own children.
 
     ONNX's own tree operators round to single precision, except in an opset that few can run.
@@ -206,8 +235,9 @@ def _descend(rows: Rows, roots: Ints, columns: Array, thresholds: Floats, childr
     nodes, level = rows.X.for_each_row(roots), roots
     while len(level := level[children[level, 0] != level]):
         cells = rows.X.op("GatherElements", nodes.look_up(column), axis=1)
-        above = cells.op("Greater", nodes.look_up(threshold)).integers()
-        nodes, level = (nodes + nodes + above).look_up(child), children[level].ravel()
+        above = cells.op("Greater", nodes.look_up(threshold))
+        second = (above if inside is None else above.op("Or", inside(nodes))).integers()
+        nodes, level = (nodes + nodes + second).look_up(child), children[level].ravel()
     return nodes
 
 
