@@ -13,7 +13,7 @@ from sklearn.linear_model import Ridge
 
 import fewfold
 from benchmarks.read_back import search
-from fewfold.data.kinds import CLASSIFICATION, REGRESSION, SURVIVAL
+from fewfold.data.kinds import CLASSIFICATION, COUNT, REGRESSION, SURVIVAL
 from fewfold.export.onnx.model import to_onnx
 from fewfold.export.privacy import HOLD_NO_ROWS, needs_care, privacy
 from fewfold.learners import LEARNERS, find_learner
@@ -39,13 +39,17 @@ def table(kind, rows=90):
     signal = np.log(frame["a"] / frame["b"]) + rng.standard_normal(rows)
     if kind == SURVIVAL:
         return frame.assign(y=np.exp(-signal), died=(rng.random(rows) < 0.7).astype(int))
+    if kind == COUNT:
+        return frame.assign(y=rng.poisson(1000 * np.exp(signal / 2)))
     return frame.assign(
         y=pd.qcut(signal, 3, list("pqr")).astype(str) if kind.has_classes else signal
     )
 
 
 def task_for(kind, rows=90):
-    return task_of(table(kind, rows), **({"event": "died"} if kind == SURVIVAL else {}))
+    return task_of(
+        table(kind, rows), **({"event": "died"} if kind == SURVIVAL else {"task": kind.name})
+    )
 
 
 def checked(task, learner, params=None, rows=None):

@@ -71,8 +71,8 @@ def rank(
 ) -> Ranking:
     """Rank the features on all rows.
 
-    method: by default `svm-rfe`; `anova` with `adjust`, `fdr` or follow-up times. Several methods,
-    in a list or between commas, are set side by side.
+    method: by default `svm-rfe`; `anova` with `adjust`, `fdr`, counts or follow-up times. Several
+    methods, in a list or between commas, are set side by side.
     adjust: covariates, which unlike kept features are left out of the ranking.
     """
     adjust = [adjust] if isinstance(adjust, str) else adjust
@@ -81,12 +81,11 @@ def rank(
     with announcing_compilation(options.running.quiet), collecting() as fit_warnings:
         task, _ = read_tasks(source, target, options)
         kind = task.target.kind
-        eliminates = not asked and kind in SELECTORS["svm-rfe"].kinds
-        methods = _named(method) or ["svm-rfe" if eliminates else "anova"]
+        plain = kind in SELECTORS["svm-rfe"].kinds
+        methods = _named(method) or ["svm-rfe" if plain and not asked else "anova"]
         # The plain filters give way to the tests of a regression model.
-        modelled = asked or len(task.keep) or task.target.shares_units
-        replaced = [m for m in _TESTS if modelled or kind not in SELECTORS[m].kinds]
-        tests = [m for m in methods if m == Posterior.name or m in replaced]
+        modelled = asked or len(task.keep) or task.target.shares_units or not plain
+        tests = [m for m in methods if m == Posterior.name or (modelled and m in _TESTS)]
         others = [find_selector(m, kind) for m in methods if m not in tests]
         _refuse_unused(methods, others, asked, options.searching)
         with threadpool_limits(1):

@@ -33,6 +33,8 @@ class Performance(TypedDict, total=False):
     rmse: EstimateJson | None
     mae: EstimateJson | None
     r2: EstimateJson | None
+    poisson_deviance: EstimateJson | None
+    deviance_explained: EstimateJson | None
     harrell_c: EstimateJson | None
     uno_c: EstimateJson | None
     horizon_brier: EstimateJson | None

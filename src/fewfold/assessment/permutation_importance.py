@@ -1,12 +1,13 @@
 """Held-out permutation importance (Breiman 2001): the loss when a feature is scrambled."""
 
 import math
-from typing import Literal, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
 from fewfold.arrays import Floats, Ints
 from fewfold.assessment.measures import measures_for
+from fewfold.assessment.measures.base import ImportanceLoss
 from fewfold.data.table import blocks
 from fewfold.data.task import Task
 from fewfold.fit_warnings import raise_if_fatal, record
@@ -40,7 +41,7 @@ class FeatureImportance(TypedDict):
 class PermutationImportanceJson(TypedDict):
     """The delivered model's leading features, largest rise first."""
 
-    loss: Literal["brier", "squared_error"]
+    loss: ImportanceLoss
     splits: int
     features: list[FeatureImportance]
 

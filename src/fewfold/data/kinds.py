@@ -7,7 +7,7 @@ import numpy as np
 
 from fewfold.arrays import Array, Bools, Floats, Ints
 from fewfold.data.censoring import aalen_johansen
-from fewfold.errors import unknown
+from fewfold.errors import InputError, unknown
 
 _DOMINANT_SHARE = 0.8
 _EVENTS_IN_A_FOLD = 3
@@ -30,6 +30,9 @@ class Outcomes(Protocol):
 
     @property
     def score_times(self) -> Floats: ...
+
+    @property
+    def rate(self) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -138,6 +141,40 @@ class Regression(TaskKind):
         return self.squared_error if metric == "r2" else metric
 
 
+class Count(TaskKind):
+    """Counts, each made over an exposure. A learner's one score is the log of the rate.
+
+    A model's output is the rate: the expected count for an exposure of 1. So nothing but a metric,
+    and what shows predictions to a user, needs a row's exposure.
+    """
+
+    name = "count"
+    linear_learner = forward_learner = "poisson"
+    squared_error = "poisson_deviance"
+    measures = ("poisson_deviance", "deviance_explained")
+
+    def check(self, y: Array, name: str) -> None:
+        if not are_counts(y):
+            wrong = y[(y < 0) | (y % 1 > 0)][0]
+            raise InputError(
+                f'the target "{name}" has {wrong:g}, which is no count. Give whole numbers from 0 '
+                "up, and not a rate; or pass --task regression, without --exposure."
+            )
+
+    def baseline(self, target: Outcomes) -> Floats:
+        return np.array([target.rate])
+
+    def baseline_score(self, target: Outcomes) -> float:
+        return float(np.log(target.rate))
+
+    def tuning_loss(self, metric: str) -> str:
+        return self.squared_error
+
+
+def are_counts(values: Array) -> bool:
+    return bool(((values >= 0) & (values % 1 == 0)).all())
+
+
 class Survival(TaskKind):
     """Follow-up times, some censored. A learner's one score is a risk: higher means sooner.
 
@@ -173,8 +210,9 @@ class Survival(TaskKind):
 
 CLASSIFICATION: TaskKind = Classification()
 REGRESSION: TaskKind = Regression()
+COUNT: TaskKind = Count()
 SURVIVAL: TaskKind = Survival()
-KINDS = {kind.name: kind for kind in (CLASSIFICATION, REGRESSION, SURVIVAL)}
+KINDS = {kind.name: kind for kind in (CLASSIFICATION, REGRESSION, COUNT, SURVIVAL)}
 
 
 def find_kind(name: str) -> TaskKind:

@@ -8,11 +8,11 @@ import numpy as np
 
 from fewfold.arrays import Array, Bools, Floats, Ints
 from fewfold.data.censoring import HORIZON_SHARES, LEAST_FOLLOWED, SurvivalCurve, censoring_curve
-from fewfold.data.kinds import CLASSIFICATION, KINDS, REGRESSION, SURVIVAL, TaskKind
+from fewfold.data.kinds import CLASSIFICATION, COUNT, KINDS, REGRESSION, SURVIVAL, TaskKind
 from fewfold.data.risk_sets import RiskSets
 from fewfold.storage import storable
 
-_BY_ROW = ("y", "units", "time", "sites", "event", "weights", "competing")
+_BY_ROW = ("y", "units", "time", "sites", "event", "weights", "competing", "exposure")
 
 
 @storable("target")
@@ -33,6 +33,7 @@ class Target:
     weights: where given, how much of the population each row stands for. All are above 0, and only
         their ratios matter.
     competing: where given, the rows whose follow-up ended in a way that rules the event out.
+    exposure: where given, the time or size, above 0, over which each row's count was made.
     """
 
     y: Array
@@ -47,6 +48,7 @@ class Target:
     kind_name: str = ""
     weights: Floats | None = None
     competing: Bools | None = None
+    exposure: Floats | None = None
 
     @classmethod
     def of(cls, y: Array, n_classes: int, groups: Array | None = None) -> Self:
@@ -99,6 +101,17 @@ class Target:
         """The weights with a mean of 1 in these rows; or ones."""
         return np.ones(len(self)) if self.weights is None else self.weights / self.weights.mean()
 
+    @cached_property
+    def exposures(self) -> Floats:
+        """Each row's exposure; or ones."""
+        return np.ones(len(self)) if self.exposure is None else self.exposure
+
+    @cached_property
+    def rate(self) -> float:
+        """The count for a unit of exposure. Rows that counted nothing are given half an event."""
+        weights = self.row_weights
+        return float((weights @ self.y or 0.5) / (weights @ self.exposures))
+
     @property
     def score_times(self) -> Floats:
         """The times at which predictions give survival. The last is the horizon."""
@@ -113,7 +126,9 @@ class Target:
 
     @cached_property
     def amounts(self) -> Floats:
-        """A number for each row to correlate with: the target, or its martingale residual."""
+        """A number for each row to correlate with: the target, or its excess over the expected."""
+        if self.kind == COUNT:
+            return self.y - self.rate * self.exposures
         if self.event is None:
             return self.y
         return RiskSets.of(self).at(np.zeros(len(self))).martingale_residuals
@@ -172,7 +187,8 @@ class Target:
     def with_outcomes_of(self, rows: Ints) -> Self:
         """Each row with the outcome of another, and its own unit, time and site."""
         other = self.take(rows)
-        return replace(self, y=other.y, event=other.event, competing=other.competing)
+        outcome = ("y", "event", "competing", "exposure")
+        return replace(self, **{name: getattr(other, name) for name in outcome})
 
     def compact(self) -> Self:
         """Renumber the classes so that each has a row."""

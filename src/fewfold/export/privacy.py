@@ -2,13 +2,14 @@
 
 from typing import TypedDict
 
-from fewfold.data.kinds import CLASSIFICATION, REGRESSION, SURVIVAL, TaskKind
+from fewfold.data.kinds import CLASSIFICATION, COUNT, REGRESSION, SURVIVAL, TaskKind
 from fewfold.learners import LEARNERS
 from fewfold.learners.holding import Holds
+from fewfold.procedure.links.counts import Rate
 from fewfold.procedure.model import Delivered
 
 # Learners that store coefficients alone, whatever the table.
-HOLD_NO_ROWS = ("logistic", "ridge", "cox", "additive", "lda", "svm")
+HOLD_NO_ROWS = ("logistic", "ridge", "poisson", "cox", "additive", "lda", "svm")
 # From here on, older boosting had 4 rows in a leaf, and an older survival forest 8 draws.
 _FEW_ROWS = 48
 
@@ -61,4 +62,6 @@ def _instead(delivered: Delivered) -> str:
 def _kind(delivered: Delivered) -> TaskKind:
     if delivered.classes:
         return CLASSIFICATION
+    if isinstance(delivered.model.link, Rate):
+        return COUNT
     return SURVIVAL if delivered.model.hazard else REGRESSION

@@ -1,10 +1,13 @@
-"""Logistic regression by Newton's method, with conjugate gradients for each step.
+"""Logistic and Poisson regression by Newton's method, with conjugate gradients for each step.
 
     minimise    sum_i weight_i * -log P(y_i | x_i)  +  |coef without intercepts|^2 / (2 * cost)
 
 Two classes have one output, against a logit of zero. More have one each, and since adding the
 same to all changes no probability, the coefficients are kept summing to zero over the classes.
 The design is (terms, rows), with the intercept's row of ones last.
+
+With `counts`, the one output is Poisson's: `logits` are the logs of the means, offset included,
+and `chances` the means.
 """
 
 import numpy as np
@@ -14,6 +17,7 @@ from fewfold.kernels.jit import finite_kernel
 
 _RESIDUAL_LEFT = 1e-3  # Of a Newton system's squared residual; the next step corrects the rest.
 _MOST_PRODUCTS = 200
+_LARGEST_LOG = 300.0  # Keeps the loss finite at a step that is far too long.
 
 
 @finite_kernel
@@ -29,6 +33,7 @@ def descend(
     at: int,
     tol: float,
     budget: int,
+    counts: bool,
 ) -> int:
     """Go on from costs[at] through the rest, each starting from the solution before it.
 
@@ -41,14 +46,14 @@ def descend(
     terms = len(design)
     work, row_work = np.empty((5, outputs, terms)), np.empty((3, outputs, rows))
     move, residual, change, row_terms = work[0], work[1], row_work[0], row_work[1]
-    loss = _log_loss(logits, wanted, weights, chances)
+    loss = _log_loss(logits, wanted, weights, chances, counts)
     while at < len(costs) and budget > 0:
         coef, penalty = coefs[at], 1.0 / costs[at]
         for k in range(outputs):
             for i in range(rows):
                 row_terms[k, i] = weights[i] * (wanted[k, i] - chances[k, i])
         _rmatvec(design, row_terms, coef, -penalty, residual)
-        budget -= _newton_move(design, weights, chances, penalty, factors, work, row_work)
+        budget -= _newton_move(design, weights, chances, penalty, factors, work, row_work, counts)
         largest = 0.0
         for k in range(outputs):
             for i in range(rows):
@@ -57,7 +62,7 @@ def descend(
         while True:
             _add(coef, step, move)
             _add(logits, step, change)
-            loss = _log_loss(logits, wanted, weights, chances)
+            loss = _log_loss(logits, wanted, weights, chances, counts)
             # A short step always descends, though rounding may hide it.
             if length * largest < 0.1 or loss + penalty * _squares(coef) / 2.0 < before:
                 break
@@ -79,6 +84,7 @@ def _newton_move(
     factors: Floats,
     work: Floats,
     row_work: Floats,
+    counts: bool,
 ) -> int:
     """From minus the gradient in work[1], put the move in work[0] and its effect in row_work[0].
 
@@ -101,7 +107,7 @@ def _newton_move(
         _matvec(design, direction, along)
         for i in range(len(weights)):
             mean = 0.0
-            for k in range(len(row_terms)):
+            for k in range(0 if counts else len(row_terms)):
                 mean += chances[k, i] * along[k, i]
             for k in range(len(row_terms)):
                 row_terms[k, i] = weights[i] * chances[k, i] * (along[k, i] - mean)
@@ -114,10 +120,16 @@ def _newton_move(
 
 
 @finite_kernel
-def _log_loss(logits: Floats, wanted: Floats, weights: Floats, chances: Floats) -> float:
+def _log_loss(
+    logits: Floats, wanted: Floats, weights: Floats, chances: Floats, counts: bool
+) -> float:
     """The weighted loss. Also brings `chances` up to date."""
     outputs, loss = len(logits), 0.0
     for i in range(len(weights)):
+        if counts:
+            chances[0, i] = np.exp(min(logits[0, i], _LARGEST_LOG))
+            loss += weights[i] * (chances[0, i] - wanted[0, i] * logits[0, i])
+            continue
         if outputs == 1:
             logit = logits[0, i]
             odds = np.exp(-abs(logit))

@@ -16,6 +16,7 @@ from fewfold.learners.knn import KNN
 from fewfold.learners.lda import LDA
 from fewfold.learners.logistic import Logistic
 from fewfold.learners.naive_bayes import NaiveBayes
+from fewfold.learners.poisson import Poisson
 from fewfold.learners.ridge import Ridge
 from fewfold.learners.sklearn_learner import SklearnLearner
 from fewfold.learners.stacking import Stacking
@@ -33,6 +34,7 @@ LEARNERS: dict[str, Learner] = {
         LDA(),
         Logistic(),
         Ridge(),
+        Poisson(),
         Cox(),
         LinearSVM(),
         Additive(),

@@ -1,19 +1,20 @@
 """The learner `additive`: a sum of one bent line for each feature."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fewfold.arrays import Floats, Ints
 from fewfold.citations import Citation, cite
-from fewfold.data.kinds import CLASSIFICATION, REGRESSION, SURVIVAL, TaskKind
+from fewfold.data.kinds import CLASSIFICATION, COUNT, REGRESSION, SURVIVAL, TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
 from fewfold.learners.base import Fit, Importances, Learner, Params
 from fewfold.learners.holding import Holds
 from fewfold.learners.knots import SEGMENTS, Basis, Segments
 from fewfold.learners.linear import LinearFit
 from fewfold.learners.logistic import Logistic
+from fewfold.learners.poisson import Poisson
 from fewfold.learners.ridge import Ridge
 from fewfold.learners.survival.cox import Cox
 from fewfold.storage import storable
@@ -22,7 +23,13 @@ _ADDITIVE = ("Hastie and Tibshirani 1986", "Generalized additive models. Statist
 _MODELS = {
     CLASSIFICATION: "logistic regression",
     REGRESSION: "regression",
+    COUNT: "Poisson regression",
     SURVIVAL: "Cox regression",
+}
+_PENALISED: dict[TaskKind, Callable[[tuple[float, ...]], Learner]] = {
+    REGRESSION: Ridge,
+    COUNT: Poisson,
+    SURVIVAL: Cox,
 }
 
 
@@ -50,13 +57,13 @@ class AdditiveFit(Fit):
 
 @dataclass(frozen=True)
 class Additive(Learner):
-    """Logistic, ridge or Cox regression on a linear spline of each number.
+    """Logistic, ridge, Poisson or Cox regression on a linear spline of each number.
 
-    `penalty` is that of ridge and Cox regression, and 1 / cost for logistic regression.
+    `penalty` is 1 / cost for logistic regression, and the others' own.
     """
 
     name = "additive"
-    kinds = (CLASSIFICATION, REGRESSION, SURVIVAL)
+    kinds = tuple(_MODELS)
     output = "probability"
 
     penalties: tuple[float, ...] = (300.0, 30.0, 3.0, 0.3)
@@ -91,7 +98,7 @@ class Additive(Learner):
     def _solver(self, data: Encoded) -> Learner:
         if data.target.kind.has_classes:
             return Logistic(tuple(1 / penalty for penalty in self.penalties))
-        return Cox(self.penalties) if data.target.kind == SURVIVAL else Ridge(self.penalties)
+        return _PENALISED[data.target.kind](self.penalties)
 
 
 def _expanded(data: Encoded) -> tuple[Basis, Encoded, Floats]:

@@ -9,10 +9,18 @@ import numpy as np
 
 from fewfold.arrays import Array, Bools, Floats, Ints
 from fewfold.citations import Citation, cite
-from fewfold.data.kinds import TaskKind
+from fewfold.data.kinds import CLASSIFICATION, COUNT, REGRESSION, TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
 from fewfold.kernels.binning import descend
-from fewfold.kernels.boosting import LOG_LOSS, MOST_LEAVES, SQUARED_ERROR, Growth, Nodes, boost
+from fewfold.kernels.boosting import (
+    LOG_LOSS,
+    MOST_LEAVES,
+    POISSON,
+    SQUARED_ERROR,
+    Growth,
+    Nodes,
+    boost,
+)
 from fewfold.learners.base import Fit, Learner, Params
 from fewfold.learners.bins import Binned, binned, level_codes
 from fewfold.learners.holding import Holds, has_single_row_leaf, held_in_leaves
@@ -113,13 +121,14 @@ class Boosting(Learner):
     """
 
     name = "boosting"
+    kinds = (CLASSIFICATION, REGRESSION, COUNT)
     costly_grid = True
 
     depths: tuple[int, ...] = (2, 6)
     rounds: tuple[int, ...] = (10, 30, 100)
 
     def citation(self, kind: TaskKind) -> Citation:
-        return cite("gradient-boosted trees", FRIEDMAN)
+        return cite("gradient-boosted trees" + " with the Poisson loss" * (kind == COUNT), FRIEDMAN)
 
     def grid(self) -> Sequence[Params]:
         return [{"depth": depth, "rounds": count} for depth in self.depths for count in self.rounds]
@@ -154,6 +163,9 @@ class Objective(NamedTuple):
 
 
 def objective(data: Encoded) -> Objective:
+    if (target := data.target).kind == COUNT:
+        start, offsets = np.log([target.rate]), np.log(target.exposures)
+        return Objective(POISSON, np.array([data.y], float), data.weights, start, offsets)
     if data.target.regression:
         mean = np.average(data.y, weights=data.weights)
         return Objective(SQUARED_ERROR, np.array([data.y], float), data.weights, np.array([mean]))

@@ -19,7 +19,7 @@ from fewfold.learners.linear import LinearFit, softmax
 from fewfold.learners.logistic_sparse import sparse_path, usual_values
 
 _SPARSE_FROM = 3e7  # Products in a factorisation, below which SciPy's overhead outweighs them.
-_PRODUCTS_A_ROUND = 40  # About what it costs to factorise the Hessians afresh.
+PRODUCTS_A_ROUND = 40  # About what it costs to factorise the Hessians afresh.
 _HALVES = np.array([[-0.5], [0.5]])
 
 
@@ -81,8 +81,10 @@ class Logistic(Learner):
         coefs = np.zeros((len(costs), len(wanted), len(design)))
         posed, at = (design, wanted, weights, np.array(costs, float)), 0
         for _ in range(self.max_rounds * len(costs)):
-            factors = _factorise(design, weights * chances * (1 - chances), costs[at])
-            at = descend(*posed, factors, logits, chances, coefs, at, self.tol, _PRODUCTS_A_ROUND)
+            factors = factorise(design, weights * chances * (1 - chances), costs[at])
+            at = descend(
+                *posed, factors, logits, chances, coefs, at, self.tol, PRODUCTS_A_ROUND, False
+            )
             if at == len(costs):
                 break
         else:
@@ -91,7 +93,7 @@ class Logistic(Learner):
         return coefs * _HALVES if classes == 2 else coefs
 
 
-def _factorise(design: Floats, curvatures: Floats, cost: float) -> Floats:
+def factorise(design: Floats, curvatures: Floats, cost: float) -> Floats:
     """The lower Cholesky factor of each output's own Hessian: (outputs, terms, terms)."""
     terms = len(design)
     factors = np.zeros((len(curvatures), terms, terms))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from fewfold.data.target import Target
 from fewfold.errors import InputError, unknown
-from fewfold.metrics import labels, numbers, probabilities, survival
+from fewfold.metrics import counts, labels, numbers, probabilities, survival
 from fewfold.metrics.base import Metric, Predictions
 
 __all__ = ["METRICS", "Metric", "Predictions", "find_metric"]
@@ -34,6 +34,7 @@ METRICS = {
         replace(numbers.MAE, name="mean_absolute_error"),
         numbers.MSE,
         numbers.R2,
+        *counts.METRICS,
         *survival.METRICS,
     )
 }

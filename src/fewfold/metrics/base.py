@@ -24,7 +24,7 @@ _NUDGE = 1e-4
 class Predictions:
     """Predictions for some rows, with any number of leading axes for candidates.
 
-    values: (..., rows), class codes, numbers, or risks as log relative hazards.
+    values: (..., rows), class codes, numbers, rates, or risks as log relative hazards.
     scores: (..., rows, classes), or None for regression. Probabilities, except inside a search
         by a metric that only needs them in the right order. For survival, the chances of being
         event-free at the target's `score_times`.
@@ -37,6 +37,10 @@ class Predictions:
     def of(cls, scores: Floats, kind: TaskKind) -> Self:
         """From outputs, (..., rows, outputs): the highest class, or the number that comes first."""
         return cls(*kind.predicted(scores))
+
+    def over(self, exposure: Floats | None) -> Self:
+        """As a user is given them: with an exposure, rates become expected counts."""
+        return self if exposure is None else replace(self, values=self.values * exposure)
 
     def take(self, rows: Ints) -> Self:
         scores = None if self.scores is None else self.scores[..., rows, :]

@@ -75,6 +75,11 @@ class _ClassesOrNumbers(Defaults):
         return [*super().learners(task, effort), "svm", *[_trees(task)] * (effort != "quick")]
 
 
+class _Counts(Defaults):
+    def pairs(self, task: Task, effort: str) -> list[tuple[str, str]]:
+        return [("forward-ridge", "poisson"), ("forward-ridge", "additive"), ("none", "poisson")]
+
+
 class _Survival(Defaults):
     def pairs(self, task: Task, effort: str) -> list[tuple[str, str]]:
         forests = effort != "quick" and task.table.n_rows <= LONG_ROWS
@@ -97,6 +102,7 @@ class _Survival(Defaults):
 DEFAULTS: dict[str, Defaults] = {
     "classification": _ClassesOrNumbers(after_forest=("knn",)),
     "regression": _ClassesOrNumbers(),
+    "count": _Counts(),
     "survival": _Survival("cox-score"),
 }
 

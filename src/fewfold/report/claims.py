@@ -18,6 +18,9 @@ _ALLOWANCES = {
     "unequal-variances": " Each p-value was the larger of the usual one and one from "
     "heteroscedasticity-consistent (HC3) or, within groups, cluster-robust errors; two-valued and "
     "categorical features kept the usual test where their mean fixes their variance.",
+    "quasi-poisson": " To allow for overdispersion, each p-value was the larger of two from the "
+    "likelihood ratio, scaled by Pearson's dispersion and by robust (HC3) errors, which were "
+    "clustered by any groups.",
     "missing-covariates": " Rows with a missing covariate were left out.",
     "extreme-cells": " Isolated extreme values were winsorised.",
     "tested-on-ranks": " Long-tailed variables were tested by their normal scores.",

@@ -10,7 +10,7 @@ from fewfold.studies.text.wording import metric_name, precision_of_none
 
 _WEIGHTED_SUM = "It gives each feature a weight, and adds them up."
 _LEARNERS = {
-    **dict.fromkeys(("logistic", "ridge", "lda", "svm", "cox"), _WEIGHTED_SUM),
+    **dict.fromkeys(("logistic", "ridge", "lda", "svm", "poisson", "cox"), _WEIGHTED_SUM),
     "additive": "It gives each feature a line that may bend, and adds them up.",
     "naive-bayes": "It weighs each feature's evidence separately.",
     "knn": "It goes by the most similar training rows.",

@@ -6,8 +6,9 @@ import numpy as np
 
 from fewfold.arrays import Floats
 from fewfold.citations import Citation, cite
-from fewfold.data.kinds import TaskKind
+from fewfold.data.kinds import CLASSIFICATION, COUNT, REGRESSION, TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
+from fewfold.learners.poisson import Poisson
 from fewfold.learners.ridge import responses
 from fewfold.learners.robust import RobustScaling
 from fewfold.selection.base import Search, Selector
@@ -27,12 +28,17 @@ class ForwardRidge(Selector):
     cross-validation. After as many steps as half the rows (32 to 200), or at the limit, the rest
     follow by what each would gain next. The score is that gain, as a share of the target's
     sum of squares.
+
+    For a count, the error is that of Poisson regression's working response. That is renewed from a
+    fit of the features so far, each time that their number has doubled.
     """
 
     name = "forward-ridge"
+    kinds = (CLASSIFICATION, REGRESSION, COUNT)
 
     def citation(self, kind: TaskKind) -> Citation:
-        return cite("forward selection for ridge regression")
+        model = "ridge-penalised Poisson" if kind == COUNT else "ridge"
+        return cite(f"forward selection for {model} regression")
 
     def working_cells(self, rows: int, columns: int, outputs: int) -> int:
         return (4 * rows + min(columns, 10 * _MOST_STEPS, _MOST_STEPS + rows)) * columns
@@ -49,7 +55,10 @@ class ForwardRidge(Selector):
             feature = search.keep[len(picked)] if kept else np.where(free, gains, -1.0).argmax()
             scores[feature], free[feature] = gains[feature], False
             picked.append(int(feature))
-            fit.add(slice(data.starts[feature], data.starts[feature + 1]))
+            if data.target.kind == COUNT and len(picked).bit_count() == 1:
+                fit.restart(picked)
+            else:
+                fit.add(picked[-1])
         scores[free] = fit.gains()[free]
         merit = np.where(usable, scores, np.nan)
         merit[picked] = scores.max() + np.arange(len(picked), 0, -1)
@@ -66,11 +75,20 @@ class _GrowingRidge:
     def __init__(self, data: Encoded, penalty: float):
         self._parts, owner = data.apart()
         self._firsts, self._penalty = np.searchsorted(owner, np.arange(data.n_features)), penalty
-        self._X = _weighted(RobustScaling.fitted(data.X)[1], data.weights)
-        Y = _weighted(responses(data.target), data.weights)
-        self._products = (Y / np.linalg.norm(Y)).T @ self._X
-        self._pivots = np.einsum("ij,ij->j", self._X, self._X) + penalty
+        self._data, self._scaled = data, RobustScaling.fitted(data.X)[1]
+        self.restart([])
+
+    def restart(self, features: list[int]) -> None:
+        """Pose the problem afresh, as it stands with these features, and take them in."""
+        data = self._data
+        known = self._scaled[:, data.columns(np.array(features, np.int64))]
+        Y, weights = _least_squares(data, known, self._penalty)
+        self._X, Y = _weighted(self._scaled, weights), _weighted(Y, weights)
+        self._products = (Y / (np.linalg.norm(Y) or 1.0)).T @ self._X
+        self._pivots = np.einsum("ij,ij->j", self._X, self._X) + self._penalty
         self._factor, self._rank = np.empty((_FEWEST_STEPS, data.X.shape[1])), 0
+        for feature in features:
+            self.add(feature)
 
     def gains(self) -> Floats:
         """For each feature: the sum over its columns taken singly, or an extra column's if more."""
@@ -81,7 +99,8 @@ class _GrowingRidge:
         rounded: Floats = gains.round(12)
         return rounded
 
-    def add(self, columns: slice) -> None:
+    def add(self, feature: int) -> None:
+        columns = slice(*self._data.starts[feature : feature + 2])
         factor = self._factor[: self._rank]
         overlaps = self._X[:, columns].T @ self._X - factor[:, columns].T @ factor
         block = overlaps[:, columns] + self._penalty * np.eye(len(overlaps))
@@ -93,6 +112,19 @@ class _GrowingRidge:
         if self._rank > len(self._factor):
             self._factor = np.concatenate([factor, np.empty((self._rank, rows.shape[1]))])
         self._factor[start : self._rank] = rows
+
+
+def _least_squares(data: Encoded, known: Floats, penalty: float) -> tuple[Floats, Floats]:
+    """The responses and the rows' weights; for a count, those of a step beyond `known`."""
+    target = data.target
+    if target.kind != COUNT:
+        return responses(target), data.weights
+    # `Poisson` lets rare events count for less than a row each, so the penalty follows.
+    params = {"penalty": penalty * min(target.rate * target.exposures.mean(), 1.0)}
+    logs = Poisson(()).fit(Encoded.of(known, target, data.weights), params, 0).scores(known)
+    means = np.exp(logs[:, 0]) * target.exposures
+    weights = data.weights * means
+    return logs + (target.y / means - 1)[:, None], weights / weights.mean()
 
 
 def _weighted(values: Floats, weights: Floats) -> Floats:

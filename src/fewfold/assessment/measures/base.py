@@ -1,7 +1,7 @@
 """What the assessment asks of a kind of outcome."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Literal, TypedDict
+from typing import ClassVar, Literal, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from fewfold.ledger.records import Header
 from fewfold.metrics import Metric, Predictions
 from fewfold.metrics.survival import CONCORDANCE
 from fewfold.options import Assessing
+
+ImportanceLoss: TypeAlias = Literal["brier", "squared_error", "poisson_deviance"]
 
 
 class Counts(TypedDict, total=False):
@@ -45,7 +47,7 @@ class Measures:
 
     ranking: ClassVar[Metric] = CONCORDANCE
     over_kept: ClassVar[tuple[str, ...]] = ()
-    importance_loss: ClassVar[Literal["brier", "squared_error"]] = "squared_error"
+    importance_loss: ClassVar[ImportanceLoss] = "squared_error"
     later_rows_factor: ClassVar[float] = 1.0
     can_bootstrap: ClassVar[bool] = True
     flags: ClassVar[tuple[str, ...]] = ("target",)

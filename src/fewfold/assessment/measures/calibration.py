@@ -21,6 +21,8 @@ NOTABLE_INTERCEPT = 0.2
 class Expected(TypedDict):
     """The rows of the class `label` and the sum of its probabilities; for a number, both means.
 
+    For a count, they are the observed and the expected total.
+
     horizon: only for survival, where they are the Kaplan-Meier and the mean predicted risk by then.
     verdict: whether the predictions are too high or too low by more than chance.
     notable: whether they also are so by enough to matter.
@@ -59,6 +61,16 @@ def judged_by_intercept(
     elif shift and tested.n_units > 1:
         one["verdict"] = "too low" if shift["value"] > 0 else "too high"
         one["notable"] = bool(abs(shift["value"]) >= NOTABLE_INTERCEPT * unit)
+    return one
+
+
+def judged_by_ratio(one: Expected, ratio: Estimate | None) -> Expected:
+    """With the verdict that the ratio of observed to expected gives."""
+    if ratio and ratio.low <= 1 <= ratio.high:
+        one["verdict"] = "within chance"
+    elif ratio:
+        one["verdict"] = "too low" if ratio.value > 1 else "too high"
+        one["notable"] = bool(abs(np.log(ratio.value)) >= NOTABLE_INTERCEPT)
     return one
 
 

@@ -3,12 +3,14 @@
 from fewfold.data.target import Target
 from fewfold.procedure.links.base import LinkFitter
 from fewfold.procedure.links.classes import ClassFitter
+from fewfold.procedure.links.counts import RateFitter
 from fewfold.procedure.links.numbers import NumberFitter
 from fewfold.procedure.links.survival import HazardFitter
 
 LINKS: dict[str, type[LinkFitter]] = {
     "classification": ClassFitter,
     "regression": NumberFitter,
+    "count": RateFitter,
     "survival": HazardFitter,
 }
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from fewfold.arrays import Floats, Ints
+from fewfold.data.kinds import are_counts
 from fewfold.data.preprocessing.outliers import REACH, clip_outliers
 from fewfold.data.target import Target
 from fewfold.data.task import Task
@@ -72,11 +73,13 @@ class NumberFitter(LinkFitter):
     @classmethod
     def check_log_target(cls, task: Task) -> None:
         if len(rows := task.rows[task.target.y <= 0]):
+            remedy = "Correct those cells, add a constant to the column, or leave out --log-target."
+            if are_counts(task.target.y):
+                remedy = "For a count, pass --task count in its place, which allows zeros."
             raise InputError(
                 f'--log-target needs a target above 0, but "{task.target_name}" is 0 or less in '
                 f"{counted(len(rows), 'row')}: row {task.ids[rows[0]]} has "
-                f"{task.target.y[rows[0]]:g}. Correct those cells, add a constant to the column, "
-                "or leave out --log-target."
+                f"{task.target.y[rows[0]]:g}. {remedy}"
             )
 
     def fit(self, learner: Learner, scores: Floats) -> Link:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, TypedDict
 import numpy as np
 
 from fewfold.arrays import Bools, Floats, Ints
+from fewfold.data.kinds import COUNT, SURVIVAL
 from fewfold.data.notice import Notice, NoticeJson, about
 from fewfold.data.preprocessing.fitting import MOST_INDICATORS, Impute, preprocess
 from fewfold.data.table import Table, blocks
@@ -17,8 +18,13 @@ from fewfold.selection.discovery.design import Design
 from fewfold.selection.discovery.extremes import long_tailed, normal_scores, two_valued, winsorised
 from fewfold.selection.discovery.hazards import cox_tests, dispersion
 from fewfold.selection.discovery.linear import Tests, linear_tests
+from fewfold.selection.discovery.poisson import poisson_tests
 from fewfold.selection.discovery.scope import Scope, row_notices, scope, time_notices
 from fewfold.selection.filters.significance import benjamini_hochberg
+
+# The kinds that least squares does not suit: their tests, and what an effect is the log of.
+_TESTS = {COUNT: poisson_tests, SURVIVAL: cox_tests}
+_RATIOS = {COUNT: "rate ratio", SURVIVAL: "hazard ratio"}
 
 
 class Association(TypedDict):
@@ -29,8 +35,9 @@ class Association(TypedDict):
     effect, low, high: in the `unit`, with a 95% interval.
     standardised: the effect in standard deviations, to compare features by.
     statistic: F, or for follow-up times the likelihood-ratio chi-squared. Unlike the p-value, it
-        makes no allowance for unequal variances.
-    partial_r2: the share that is explained of what the covariates leave; None for follow-up times.
+        makes no allowance for unequal variances. For counts, it is the quasi-likelihood F.
+    partial_r2: the share that is explained of what the covariates leave; None for follow-up times
+        and counts.
     rows: those that have the feature.
     """
 
@@ -103,6 +110,8 @@ def find_associations(
     """
     fdr, design = probability("fdr", fdr), Design.of(task.target, covariates.columns(task))
     common = scope(task, covariates, design, fdr)
+    if task.target.kind == COUNT:  # Its groups show in the errors alone.
+        common["compared"] = "rows"
     features, notices = [], []
     if not common["reason"]:
         found = feature_tests(task.table, design, covariates.others(task), impute)
@@ -143,9 +152,9 @@ def feature_tests(
 
 def _tested(design: Design, batch: _Batch, seen: Bools) -> Tests:
     """Test a batch. With a long tail on either side, the p-value is from ranks, the effect not."""
-    test = linear_tests if design.target.event is None else cox_tests
+    test = _TESTS.get(design.target.kind, linear_tests)
     long, discrete = batch.form == "long-tailed", batch.form == "discrete"
-    if not (long or design.has_long_tail):
+    if not (long or design.ranks_target):
         return test(design, batch.cells, seen, discrete)
     scores = batch.cells
     if long:
@@ -234,7 +243,7 @@ def _unit(task: Task, features: list[Association]) -> str:
     logged = bool(task.table.schema.logged.any())
     if not target.kind.has_classes:
         what = f'change in "{task.target_name}"'
-        what = what if target.event is None else "natural log of the hazard ratio"
+        what = f"natural log of the {_RATIOS[target.kind]}" if target.kind in _RATIOS else what
         step = "one more unit of the feature" + " (about a doubling, if it is logged)" * logged
         return f"the {what} for {step}" + ", or for the named level against the others" * coded
     classes = "the named class less that in the other classes"
@@ -247,12 +256,12 @@ def _unit(task: Task, features: list[Association]) -> str:
 
 
 def _allowances(task: Task, design: Design, found: FeatureTests) -> Iterator[Notice]:
-    yield Notice(
-        "unequal-variances",
-        "the p-values and intervals allow for unequal variances.",
-        severity="note",
-    )
-    names = [task.target_name] * design.has_long_tail
+    code, what = "unequal-variances", "unequal variances"
+    if task.target.kind == COUNT:
+        code, what = "quasi-poisson", "counts that vary more than Poisson's (overdispersion)"
+        what += ", and for the likeness of a group's rows" * task.target.shares_units
+    yield Notice(code, f"the p-values and intervals allow for {what}.", severity="note")
+    names = [task.target_name] * design.ranks_target
     if names := names + [task.table.schema.names[j] for j in np.flatnonzero(found.ranked)]:
         yield about(
             "tested-on-ranks",

@@ -10,6 +10,7 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 
 from fewfold.arrays import Bools, Floats, Ints
+from fewfold.data.kinds import COUNT, REGRESSION
 from fewfold.data.preprocessing.fitting import is_constant
 from fewfold.data.target import Target
 from fewfold.selection.discovery.extremes import (
@@ -48,7 +49,7 @@ class Design:
         starts = np.unique(target.units, return_index=True)[1]
         if len(rows):
             columns = standardised(winsorised(columns, starts))[0]
-        if target.regression:
+        if target.kind == REGRESSION:
             target = replace(target, y=winsorised(target.y[:, None], starts)[:, 0])
         return cls(rows, target, np.column_stack([np.ones(len(rows)), columns]))
 
@@ -69,11 +70,13 @@ class Design:
 
     @cached_property
     def outcome(self) -> Floats:
-        """The target as (rows, columns): its number, indicators of classes, or time and event."""
+        """The target as (rows, columns): `amounts`, indicators of classes, or time and event."""
         target = self.target
         if target.kind.has_classes:
             indicators: Floats = (target.y[:, None] == self.classes) * 1.0
             return indicators
+        if target.kind == COUNT:
+            return target.amounts[:, None]
         return np.column_stack([target.y] if target.event is None else [target.y, target.event])
 
     @cached_property
@@ -92,8 +95,13 @@ class Design:
 
     @cached_property
     def has_long_tail(self) -> bool:
-        """Whether the target is a number whose ranks make the better test."""
+        """Whether the target is an amount of which a few rows hold most of the variance."""
         return self.target.regression and bool(long_tailed(self.outcome, MOST_IN_TARGET)[0])
+
+    @property
+    def ranks_target(self) -> bool:
+        """Whether the target's ranks make the better test. A count's would follow its exposure."""
+        return self.has_long_tail and self.target.kind == REGRESSION
 
     @cached_property
     def for_ranks(self) -> Self:
@@ -103,7 +111,7 @@ class Design:
         """
         long, target = self.covariates[:, long_tailed(self.covariates)], self.target
         covariates = np.hstack([self.covariates, standardised(normal_scores(long, self.starts))[0]])
-        if self.has_long_tail:
+        if self.ranks_target:
             target = replace(target, y=normal_scores(self.outcome, self.starts)[:, 0])
         return replace(self, target=target, covariates=covariates)
 

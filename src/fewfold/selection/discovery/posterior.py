@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fewfold.citations import Citation, cite
-from fewfold.data.kinds import CLASSIFICATION, REGRESSION, SURVIVAL, TaskKind
+from fewfold.data.kinds import CLASSIFICATION, COUNT, REGRESSION, SURVIVAL, TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
 from fewfold.selection.base import ByEffort, Search, Selector
 from fewfold.selection.discovery.design import Design
@@ -21,7 +21,7 @@ class Posterior(Selector):
     """
 
     name = "posterior"
-    kinds = (CLASSIFICATION, REGRESSION, SURVIVAL)
+    kinds = (CLASSIFICATION, REGRESSION, COUNT, SURVIVAL)
     most_features = ByEffort(500, 2_000, 5_000)
 
     def citation(self, kind: TaskKind) -> Citation:

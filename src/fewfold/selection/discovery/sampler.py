@@ -3,7 +3,7 @@
 Columns are standardised. Each coefficient of a subset is normal, with a quarter of the noise's
 variance or more, and those of the covariates are free. k of p columns have the prior weight
 0.7^k / choose(p, k), so a wider table needs stronger evidence. Classes are regressed as indicators,
-and follow-up times as the martingale residuals of Cox's model on the covariates.
+and counts and follow-up times as the residuals of Poisson's or Cox's model on the covariates.
 """
 
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 
 from fewfold.arrays import Array, Bools, Floats, Ints
+from fewfold.data.kinds import COUNT
 from fewfold.data.preprocessing.encoded import Encoded
 from fewfold.data.table import blocks
 from fewfold.kernels.columns import LEVEL_MEAN
@@ -21,6 +22,7 @@ from fewfold.resampling import derive_seed
 from fewfold.selection.discovery.design import ROUNDING, Design, basis, residuals, standardised
 from fewfold.selection.discovery.extremes import two_valued, winsorised
 from fewfold.selection.discovery.hazards import covariates_alone
+from fewfold.selection.discovery.poisson import covariate_residuals
 
 SLOTS, CHAINS = 20, 2
 FEWEST_SWEEPS = 250
@@ -68,7 +70,9 @@ class Regression:
             binary[run] = two_valued(block)
             left = residuals(design.arranged(block[None]), known)[0]
             columns[run], real[run] = left.T, np.square(left).mean(axis=0) > ROUNDING
-        if design.target.event is None:
+        if design.target.kind == COUNT:
+            outcome = design.arranged(standardised(covariate_residuals(design)[:, None])[0][None])
+        elif design.target.event is None:
             outcome = design.arranged(standardised(design.outcome)[0][None])
         else:
             outcome = covariates_alone(design).martingale_residuals[None, :, None]

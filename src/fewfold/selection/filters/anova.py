@@ -9,7 +9,7 @@ import numpy as np
 
 from fewfold.arrays import Floats, Ints
 from fewfold.citations import Citation, cite
-from fewfold.data.kinds import TaskKind
+from fewfold.data.kinds import CLASSIFICATION, COUNT, REGRESSION, TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
 from fewfold.data.target import Target
 from fewfold.selection.base import Search, Selector
@@ -35,9 +35,13 @@ class Correlation(Selector):
 
 @dataclass(frozen=True)
 class Anova(Selector):
-    """Ranks by the F statistic of one-way analysis of variance, or of simple regression."""
+    """Ranks by the F statistic of one-way analysis of variance, or of simple regression.
+
+    A count is taken as its excess over what the mean rate would give.
+    """
 
     name = "anova"
+    kinds = (CLASSIFICATION, REGRESSION, COUNT)
     p_values = "associations"
 
     def citation(self, kind: TaskKind) -> Citation:
@@ -84,7 +88,7 @@ def _terms(target: Target) -> int:
 def _basis(target: Target) -> Floats:
     """Rows whose squared products with a column add up to what the target explains of it."""
     if target.regression:
-        basis = target.y[None] / (target.y.std() * np.sqrt(len(target)))
+        basis = target.amounts[None] / ((target.amounts.std() or 1.0) * np.sqrt(len(target)))
     else:
         basis = (target.present[:, None] == target.y) / np.sqrt(target.counts)[:, None]
     centred: Floats = basis - basis.mean(axis=1, keepdims=True)

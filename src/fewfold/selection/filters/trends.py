@@ -24,7 +24,7 @@ class Trends(NamedTuple):
 def trends(data: Encoded) -> Trends:
     target = data.target
     if target.regression:
-        classes, outputs = np.zeros(1, np.int64), target.y[None]
+        classes, outputs = np.zeros(1, np.int64), target.amounts[None]
     else:
         classes = np.array([target.positive]) if target.n_classes == 2 else target.present
         outputs = classes[:, None] == target.y

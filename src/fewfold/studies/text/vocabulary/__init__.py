@@ -1,9 +1,10 @@
 """The registry of vocabularies: what is said differently for each kind of outcome."""
 
 from fewfold.data.facts import TableFacts
-from fewfold.data.kinds import CLASSIFICATION, REGRESSION, SURVIVAL
+from fewfold.data.kinds import CLASSIFICATION, COUNT, REGRESSION, SURVIVAL
 from fewfold.studies.text.vocabulary.base import MetricWords, Vocabulary
 from fewfold.studies.text.vocabulary.classes import ClassVocabulary
+from fewfold.studies.text.vocabulary.counts import CountVocabulary
 from fewfold.studies.text.vocabulary.numbers import NumberVocabulary
 from fewfold.studies.text.vocabulary.survival import SurvivalVocabulary
 
@@ -13,6 +14,7 @@ VOCABULARIES: dict[str, Vocabulary] = {
     CLASSIFICATION.name: ClassVocabulary(),
     REGRESSION.name: NumberVocabulary(),
     SURVIVAL.name: SurvivalVocabulary(),
+    COUNT.name: CountVocabulary(),
 }
 
 

@@ -1,0 +1,102 @@
+"""The measures of predicted counts. Every variance is from the residuals, and none is Poisson's."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fewfold.arrays import Floats, Ints
+from fewfold.assessment.estimate import Estimate
+from fewfold.assessment.measures.calibration import (
+    Expected,
+    cluster_variance,
+    fitted_slope,
+    judged_by_ratio,
+    log_symmetric,
+    unjudged,
+)
+from fewfold.assessment.measures.numbers import NumberMeasures
+from fewfold.data.target import Target
+from fewfold.data.task import Label
+from fewfold.errors import InputError, counted
+from fewfold.ledger.records import Header
+from fewfold.metrics import Predictions
+from fewfold.metrics.counts import CONCORDANCE
+from fewfold.options import Assessing
+
+_FEWEST_ABOVE_0 = 10
+
+
+class CountMeasures(NumberMeasures):
+    ranking = CONCORDANCE
+    over_kept = ("poisson_deviance",)
+    importance_loss = "poisson_deviance"
+    flags = ("target", "--task")
+
+    def check(self, target: Target, options: Assessing) -> None:
+        if (some := len(np.unique(target.units[target.y > 0]))) < _FEWEST_ABOVE_0:
+            noun = "group" if target.shares_units else "row"
+            raise InputError(
+                f"the count is above 0 in {counted(some, noun)}, too few to hold any out. A study "
+                f"of counts needs at least {_FEWEST_ABOVE_0}."
+            )
+
+    def outcome(self, header: Header) -> str:
+        return "a count"
+
+    def calibration_slope(
+        self, target: Target, rows: Ints, made: Predictions, factor: float
+    ) -> Estimate | None:
+        """The Poisson slope on the log of the predicted rate."""
+        x, y = np.log(np.maximum(made.values, 1e-300)), target.y[rows]
+        if x.std() <= 0.1 or not y.any():
+            return None
+        # The fit starts from the predictions, and so finds how far the slope is from 1.
+        start = made.values * target.exposures[rows]
+        start *= y.sum() / start.sum()
+
+        def family(shift: Floats) -> tuple[Floats, Floats]:
+            means = start * np.exp(np.minimum(shift, 50.0))
+            return means, means
+
+        gap = fitted_slope(target, rows, x, y, factor, family)
+        return gap and replace(gap, value=gap.value + 1, low=gap.low + 1, high=gap.high + 1)
+
+    def calibration_in_the_large(
+        self, target: Target, rows: Ints, made: Predictions, factor: float
+    ) -> dict[str, Estimate | None]:
+        return {"observed_over_expected": observed_over_expected(target, rows, made, factor)}
+
+    def observed_expected(
+        self, tested: Target, classes: Sequence[Label], made: Predictions
+    ) -> list[Expected]:
+        seen, due = _totals(tested, made)
+        ratio = observed_over_expected(tested, np.arange(len(tested)), made, 1.0)
+        return [judged_by_ratio(unjudged(None, seen.sum(), due.sum()), ratio)]
+
+    def residuals(self, truth: Target, made: Predictions) -> Floats:
+        missed: Floats = truth.y - made.values * truth.exposures
+        return missed
+
+    def effect_names(self, header: Header) -> list[str]:
+        name = header.target_name
+        return [name if header.target.exposure is None else f"rate of {name}"]
+
+
+def observed_over_expected(
+    target: Target, rows: Ints, made: Predictions, factor: float
+) -> Estimate | None:
+    """The total count over the total expected; None where nothing was counted."""
+    seen, due = _totals(part := target.take(rows), made)
+    if not seen.any():
+        return None
+    influence = seen / seen.sum() - due / due.sum()
+    # With few events, the variance of the residuals is often too small by luck.
+    luck = 1 / len(np.unique(part.units[part.y > 0])) ** 2
+    variance = factor * (cluster_variance(target, rows, influence, seen - due) + luck)
+    return log_symmetric(target, rows, float(seen.sum() / due.sum()), variance)
+
+
+def _totals(truth: Target, made: Predictions) -> tuple[Floats, Floats]:
+    """What each row adds to the observed count, and to the expected one."""
+    return truth.y * truth.row_weights, made.values * truth.exposures * truth.row_weights
