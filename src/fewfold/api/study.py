@@ -42,6 +42,7 @@ def study(
     site: Any = None,
     weights: Any = None,
     event: Any = None,
+    competing: Names = (),
     censored_at: str | int | None = None,
     horizon: float | None = None,
     time: Any = None,
@@ -130,6 +131,8 @@ def study(data: Any, target: Any, **options: Any) -> Study | Forecast:
     weights : sampling weights: how much of the population each row stands for.
     event : whether `target`, then a follow-up time, ended in the event or was censored. As in
         "status=2", a name may say which value means the event.
+    competing : the values of `event` that rule the event out, such as death from another cause.
+        The risks are then cumulative incidences.
     censored_at : the column with the censored rows' times, where `target` has only the events'.
     horizon : the time at which survival is predicted and scored; by default about the median time.
     time : models are tested only on rows later than those they were trained on.

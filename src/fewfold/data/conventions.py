@@ -19,7 +19,8 @@ class Conventions:
     target_at: the target's position among those columns, where it was one of them.
     show: the columns that --show prints beside a row's id.
     rest: the classes that --one-vs-rest merged; empty without it.
-    event: the column of --event. `ended` has its values that mean the event, `censored` the rest.
+    event: the column of --event. `ended` has its values that mean the event, `competing` those
+        that rule it out, and `censored` the rest.
     long, layer: the columns of --long, and the layer of an h5ad file.
     where: the conditions that chose a long table's measurements.
     header: where columns shared a name, the order of those and of the features' columns; else
@@ -51,3 +52,8 @@ class Conventions:
     group: str | None = None
     censored_at: str | None = None
     weights: str | None = None
+    competing: tuple[str, ...] = ()
+
+    @property
+    def event_values(self) -> tuple[str, ...]:
+        return (*self.ended, *self.competing, *self.censored)

@@ -5,11 +5,19 @@ from typing import NotRequired, TypedDict
 from fewfold.data.task import Task
 
 
+class CompetingFacts(TypedDict):
+    """The values of --competing, and the rows that have one."""
+
+    values: list[str]
+    events: int
+
+
 class SurvivalFacts(TypedDict):
     """The facts of a censored outcome.
 
     values: those of the column `event` that mean the event.
     median_follow_up: by the reverse Kaplan-Meier method; None where few rows were censored.
+    competing: only under competing risks.
     """
 
     event: str
@@ -17,6 +25,7 @@ class SurvivalFacts(TypedDict):
     events: int
     horizon: float
     median_follow_up: float | None
+    competing: NotRequired[CompetingFacts]
 
 
 class TableFacts(TypedDict):
@@ -60,4 +69,7 @@ def table_facts(task: Task) -> TableFacts:
             "horizon": target.horizon,
             "median_follow_up": float(halved[0]) if len(halved) else None,
         }
+        if target.competing is not None:
+            values, count = list(schema.conventions.competing), int(target.competing.sum())
+            facts["follow_up"]["competing"] = {"values": values, "events": count}
     return facts

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fewfold.data.checks.follow_up import follow_up_notices
+from fewfold.data.checks.late_entry import late_entry_notices
 from fewfold.data.checks.run import Surroundings, checked
 from fewfold.data.conventions import Conventions
 from fewfold.data.decisions import open_stops, settled, with_accepted
@@ -25,7 +26,6 @@ from fewfold.data.reading.events import (
     find_event,
     read_follow_up,
     with_event,
-    with_horizon,
 )
 from fewfold.data.reading.features import kept_features, level_notices, read_features
 from fewfold.data.reading.follow_up_names import names_follow_up
@@ -38,6 +38,7 @@ from fewfold.data.reading.groups import (
     unasked_group,
     with_id_parts,
 )
+from fewfold.data.reading.horizon import with_horizon
 from fewfold.data.reading.identifiers import read_ids, read_shown, subject_name
 from fewfold.data.reading.joining import with_labels
 from fewfold.data.reading.matching import header_of
@@ -164,6 +165,8 @@ def _checked(rows: _Rows, reading: Reading, roles: Roles) -> Task:
         named.batch or named.site,
     )
     task = checked(task, around)
+    asked |= {name for notice in open_stops((*found, *task.notices)) for name in notice.features}
+    found += late_entry_notices(columns, task, asked)
     # What gives away the other half of a censored outcome is asked about once.
     told = {word for notice in found for remedy in notice.remedies for word in remedy.options}
     others = (n for n in task.notices if n.code != "target-copy" or not {*n.features} <= told)
@@ -191,6 +194,7 @@ def _read_rows(
     if roles.event is not None:
         check_pairing(row_labels(source, reading), event=roles.event)
         frame, event = find_event(frame, roles.event, named.target)
+        event = replace(event, competing=roles.competing)
         if roles.censored_at is not None:
             event = replace(event, censored_at=find_column(frame, roles.censored_at))
         for flag, name in (("event", event.name), ("censored-at", event.censored_at)):
@@ -314,7 +318,7 @@ def _with_follow_up(
     if not read.follow_up:
         return target, ()
     unsure = open_stops(with_accepted(read.outcome.notices, read.columns.reading.accept))
-    target = replace(target, event=read.follow_up.event)
+    target = replace(target, event=read.follow_up.event, competing=read.follow_up.competing)
     return with_horizon(target, None if unsure else roles.horizon)
 
 
@@ -349,6 +353,7 @@ def _conventions(
         conventions,
         event=event.name,
         ended=read.follow_up.ended,
+        competing=read.follow_up.competes,
         censored=read.follow_up.censored,
         censored_at=read.follow_up.censored_at,
     )

@@ -25,12 +25,9 @@ from fewfold.data.io.sources import read_frame
 from fewfold.data.notice import Notice, Remedy
 from fewfold.data.reading.columns import Columns
 from fewfold.data.reading.conditions import as_in_training, narrowing
-from fewfold.data.reading.events import (
-    read_test_follow_up,
-    short_follow_up_notices,
-    with_event,
-)
+from fewfold.data.reading.events import read_test_follow_up, with_event
 from fewfold.data.reading.groups import read_groups, source_of_group, with_id_parts
+from fewfold.data.reading.horizon import short_follow_up_notices
 from fewfold.data.reading.identifiers import read_ids, read_shown
 from fewfold.data.reading.joining import with_labels
 from fewfold.data.reading.levels import respellings
@@ -156,7 +153,8 @@ def _read_test(
     truth = replace(truth, kind_name=task.target.kind.name, weights=read_weights(columns, weights))
     truth.kind.check(truth.y, target)
     if follow_up and task.target.horizon:
-        truth = replace(truth, event=follow_up.event).at_horizon(task.target.horizon)
+        truth = replace(truth, event=follow_up.event, competing=follow_up.competing)
+        truth = truth.at_horizon(task.target.horizon)
         notices = (*notices, *short_follow_up_notices(truth))
     id_name = task.id_name if task.id_name in frame.positions else None
     test = replace(
@@ -267,7 +265,7 @@ def _target_notices(columns: Columns, name: str, test: Target, task: Task) -> li
     conventions, frame, target = task.table.schema.conventions, columns.frame, task.target
     levels = {name: (*map(str, task.classes), *conventions.rest)} if task.classes else {}
     if conventions.event:
-        levels[conventions.event] = (*conventions.ended, *conventions.censored)
+        levels[conventions.event] = conventions.event_values
     respelt = {n: respellings(columns, frame.positions[n], words) for n, words in levels.items()}
     notices = list(respelling_notices(respelt))
     if not task.classes:

@@ -54,6 +54,7 @@ ROLES = (
     Flag("site", str, "COL", "Hold out whole sites: the estimate is for an unseen one."),
     Flag("weights", str, "COL", "How much of the population each row stands for."),
     Flag("event", str, "COL[=VALUE]", "Whether the target, a follow-up time, ended in the event."),
+    Flag("competing", list, "A,B", "With --event: its values that rule the event out."),
     Flag("censored_at", str, "COL", "With --event: the censored rows' times are in this column."),
     Flag("horizon", float, "T", "With --event: the time at which survival is predicted."),
     Flag("time", str, "COL", "Train on the past only."),

@@ -103,9 +103,11 @@ class Roles:
     censored_at: Any = None
     log_offset: float | None = None
     weights: Any = None
+    competing: Sequence[Any] = ()
 
     def __post_init__(self) -> None:
         self._check_survival()
+        object.__setattr__(self, "competing", tuple(map(str, self.competing)))
         if self.log_offset is not None:
             if not self.log:
                 raise InputError("--log-offset goes with --log. Pass both, or neither.")
@@ -123,6 +125,7 @@ class Roles:
         needing = {
             "--horizon": self.horizon is not None,
             "--censored-at": self.censored_at is not None,
+            "--competing": bool(self.competing),
         }
         if event is None and (given := next(filter(needing.get, needing), None)):
             raise InputError(f"{given} needs the column of events. Name it with --event.")

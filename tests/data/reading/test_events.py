@@ -60,7 +60,7 @@ def test_a_third_value_is_censored_once_that_is_accepted():
     table = TABLE.assign(status=np.where(ENDED, 2, np.arange(len(TABLE)) % 2))
     (found,) = stops(table, event="status=2")
     assert answers(found) == [
-        "--event status=2,0",
+        "--competing 1",
         "--event status=2,1",
         "--accept competing-risks",
     ]

@@ -89,9 +89,10 @@ def _named(notices: list[Notice]) -> set[str]:
 
 
 def _parts(task: Task, target: Target) -> list[Task]:
-    """Tasks whose targets are the follow-up time, and whether it ended in the event."""
+    """Tasks whose targets are the follow-up time, and whether it had each kind of ending."""
     parts = [replace(task, target=replace(task.target, y=target.y))]
-    if target.events.any() and not target.events.all():
-        events = replace(task.target, y=target.events.astype(np.int64), n_classes=2)
-        parts.append(replace(task, target=events, classes=("censored", "event")))
+    for ended in (target.events, target.competing):
+        if ended is not None and ended.any() and not ended.all():
+            events = replace(task.target, y=ended.astype(np.int64), n_classes=2)
+            parts.append(replace(task, target=events, classes=("censored", "event")))
     return parts

@@ -1,5 +1,6 @@
 """Read a follow-up time and the column of --event as a censored target."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from fewfold.arrays import Bools, Floats, Ints
-from fewfold.data.censoring import LEAST_FOLLOWED, censoring_curve
 from fewfold.data.conventions import Conventions
 from fewfold.data.decisions import stop
 from fewfold.data.io.frame import Frame
@@ -24,12 +24,10 @@ from fewfold.data.reading.follow_up_names import CONTACT_NAME
 from fewfold.data.reading.levels import match_levels
 from fewfold.data.reading.naming import attached, find_column, is_name, names_among
 from fewfold.data.reading.outcome import MISSING_LABELS, Outcome
-from fewfold.data.target import Target
 from fewfold.errors import InputError, counted, quoted
 from fewfold.options import Roles
 
-_FEWEST_BY_HORIZON = 5
-_FEWEST_TO_REACH = 10  # Fewer rows may all end before a median horizon by chance.
+_FEWEST_UNTIMED = 5
 _MOST_VALUES = 10
 _OFTEN_UNTIMED, _MOST_SEARCHED = 0.2, 200
 _LENGTH = "With --event, the target is the length of follow-up, such as days since diagnosis."
@@ -40,22 +38,25 @@ class EventColumn:
     """The column of --event.
 
     meaning: the condition that the user gave, if any.
-    censored_at: the column of that option.
+    censored_at, competing: the column and the values of those options.
     """
 
     name: str
     meaning: Condition | None = None
     censored_at: str | None = None
+    competing: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class FollowUp:
-    """Times for the known rows, their events, and the column's values that stand for each end."""
+    """Times for the known rows, how each ended, and the column's values for each kind of end."""
 
     outcome: Outcome
     event: Bools
-    ended: tuple[str, ...]
-    censored: tuple[str, ...]
+    competing: Bools | None
+    ended: tuple[str, ...] = ()
+    competes: tuple[str, ...] = ()
+    censored: tuple[str, ...] = ()
     censored_at: str | None = None
 
 
@@ -102,28 +103,53 @@ def read_follow_up(columns: Columns, target: str, column: EventColumn) -> Follow
             f'--event names "{name}", which has {len(words):,} different values. It should '
             "say whether each row's follow-up ended in the event; the time itself is the --target."
         )
-    usual = usual_meaning(words, name)
-    means_event = np.arange(len(words)) == (len(words) - 1 if usual is None else usual)
-    if column.meaning is not None:
-        means_event = np.isin(np.arange(len(words)), codes[column.meaning.met(columns, "--event")])
-    ended, censored = (tuple(np.array(words, object)[at]) for at in (means_event, ~means_event))
+    means_event, competes, plain = _meanings(columns, column, codes, words)
+    ended, rivals, censored, others = (
+        tuple(np.array(words, object)[at])
+        for at in (means_event, competes, ~means_event & ~competes, ~competes)
+    )
     second, notices = column.censored_at, []
     if second is None and (untimed := _untimed(columns, target, codes, words)):
         second = second_time_column(columns, target, name, codes >= 0)
         notices.append(_untimed_stop(target, name, untimed, second))
-    found = _follow_up(columns, target, second, codes >= 0, np.append(means_event, False)[codes])
-    if column.meaning is None and (usual is None or looks_reversed(found.outcome.y, found.event)):
-        notices.append(meaning_stop(name, words))
+    found = _follow_up(columns, target, second, codes, means_event, competes)
+    if column.meaning is None and (not plain or looks_reversed(found.outcome.y, found.event)):
+        notices.append(meaning_stop(name, others, bool(rivals)))
     else:
-        note = (
-            f'{_either(ended)} in "{name}" is read as the event '
-            f"({counted(int(found.event.sum()), 'row')})"
-            f"{f', and {_either(censored)} as censored' * bool(censored)}."
-        )
-        notices.append(Notice("event-value", note, severity="note"))
-        notices += [competing_stop(name, ended, censored)] if len(censored) > 1 else []
+        note = f'{_either(ended)} in "{name}" is read as the event ({_rows(found.event)})'
+        if found.competing is not None:
+            note += f", {_either(rivals)} as a competing event ({_rows(found.competing)})"
+        note += f", and {_either(censored)} as censored" * bool(censored)
+        notices.append(Notice("event-value", f"{note}.", severity="note"))
+        if len(censored) > 1 and not rivals:
+            notices.append(competing_stop(name, ended, censored))
     outcome = replace(found.outcome, notices=(*found.outcome.notices, *notices))
-    return FollowUp(outcome, found.event, ended, censored, second)
+    return FollowUp(outcome, found.event, found.competing, ended, rivals, censored, second)
+
+
+def _meanings(
+    columns: Columns, column: EventColumn, codes: Ints, words: list[str]
+) -> tuple[Bools, Bools, bool]:
+    """Which values mean the event, which compete with it, and whether the first is no guess."""
+    each, competes = np.arange(len(words)), np.zeros(len(words), bool)
+    for text in column.competing:
+        named = Condition(text, column.name, text, negated=False).met(columns, "--competing")
+        if not np.isin(each, codes[named]).any():
+            raise InputError(f'--competing takes values of "{column.name}": {quoted(words)}.')
+        competes |= np.isin(each, codes[named])
+    if column.meaning is not None:
+        means_event = np.isin(each, codes[column.meaning.met(columns, "--event")])
+        if both := [words[at] for at in each[means_event & competes]]:
+            raise InputError(
+                f"{quoted(both)} is given to both --event and --competing."
+            )
+        return means_event, competes, True
+    if column.competing and competes.all():
+        raise InputError(f'--competing names every value of "{column.name}". Leave out the event.')
+    others = each[~competes]
+    usual = usual_meaning([words[at] for at in others], column.name)
+    guess = others[-1:] if usual is None else others[usual]
+    return np.isin(each, guess), competes, usual is not None
 
 
 def _untimed(columns: Columns, target: str, codes: Ints, words: list[str]) -> str | None:
@@ -157,7 +183,7 @@ def second_time_column(columns: Columns, target: str, event: str, told: Bools) -
     lacking = told & ~(
         columns.numbers(np.array([frame.positions[target]]), lambda _: _LENGTH)[:, 0] > 0
     )
-    if lacking.sum() < max(_FEWEST_BY_HORIZON, _OFTEN_UNTIMED * told.sum() / 2):
+    if lacking.sum() < max(_FEWEST_UNTIMED, _OFTEN_UNTIMED * told.sum() / 2):
         return None
     fits = {}
     for name in (
@@ -176,7 +202,7 @@ def second_time_column(columns: Columns, target: str, event: str, told: Bools) -
 
 def read_test_follow_up(columns: Columns, target: str, conventions: Conventions) -> FollowUp:
     """The times and events of test rows, with the values that the study's own had."""
-    name, levels = conventions.event, (*conventions.ended, *conventions.censored)
+    name, levels = conventions.event, conventions.event_values
     if name not in columns.frame.positions:
         raise InputError(f'there is no column "{name}", which says whose time ended in the event.')
     codes, strangers = match_levels(columns, columns.frame.positions[name], levels, MISSING_LABELS)
@@ -186,66 +212,15 @@ def read_test_follow_up(columns: Columns, target: str, conventions: Conventions)
             "Write the events alike in both tables, or leave those rows out."
         )
     second = conventions.censored_at if conventions.censored_at in columns.frame.positions else None
-    found = _follow_up(columns, target, second, codes >= 0, codes < len(conventions.ended))
+    kinds = (np.isin(levels, values) for values in (conventions.ended, conventions.competing))
+    found = _follow_up(columns, target, second, codes, *kinds)
     untimed = _untimed(columns, target, codes, list(levels)) if second is None else None
     stops = [_untimed_stop(target, name, untimed, None)] if untimed else []
     return replace(found, outcome=replace(found.outcome, notices=(*found.outcome.notices, *stops)))
 
 
-def with_horizon(target: Target, asked: float | None) -> tuple[Target, list[Notice]]:
-    """The target with the horizon asked for, or one near the median. Refuses one out of reach."""
-    times, seen = target.y, np.sort(target.y[target.events])
-    if len(seen) < _FEWEST_BY_HORIZON:
-        return target.at_horizon(asked or float(times.max())), []  # A study refuses so few.
-    followed = censoring_curve(times, target.events).at(times) >= LEAST_FOLLOWED
-    first = seen[_FEWEST_BY_HORIZON - 1]
-    last = times[followed & (times < times.max())].max(initial=first)
-    if asked is None:
-        middle = max(float(np.median(times)), first)
-        horizon = next(
-            (h for digits in (1, 2, 3) if _near(h := float(f"{middle:.{digits}g}"), middle, first)),
-            middle,
-        )
-        horizon = min(horizon, max(last, first))
-        note = f"survival is predicted to the time {horizon:,.10g}. Set another with --horizon."
-        return target.at_horizon(horizon), [Notice("default-horizon", note, severity="note")]
-    reach = f"Choose one from {first} to {last}, in the target's own unit."
-    if asked < first:
-        raise InputError(
-            f"only {counted(int((seen <= asked).sum()), 'event')} came by --horizon {asked:g}, too "
-            f"few to judge survival there. {reach}"
-        )
-    scored = target.at_horizon(asked)
-    if not _reaches_horizon(scored):
-        raise InputError(
-            f"under {LEAST_FOLLOWED:.0%} of the rows could be followed as far as --horizon "
-            f"{asked:g}, too few to judge survival there. {reach}"
-        )
-    return scored, []
-
-
-def short_follow_up_notices(test: Target) -> list[Notice]:
-    if _reaches_horizon(test):
-        return []
-    message = (
-        f"too few rows were followed to the horizon of {test.horizon:g} to judge survival there: "
-        f"the longest time is {test.y.max():g}."
-    )
-    assert test.horizon is not None
-    if test.y.max() >= test.horizon or len(test) < _FEWEST_TO_REACH:
-        return [Notice("short-follow-up", message, severity="note")]
-    remedy = Remedy("the tables give time in different units, convert the test table's", ())
-    return [stop("short-follow-up", message, (), remedy, unless="its follow-up really is so short")]
-
-
-def _reaches_horizon(target: Target) -> bool:
-    assert target.censoring is not None and target.horizon is not None
-    followed = target.censoring.at(target.horizon) >= LEAST_FOLLOWED
-    return bool(followed and target.y.max() > target.horizon)
-
-
-def _near(rounded: float, exact: float, least: float) -> bool:
-    return rounded >= least and abs(rounded - exact) <= 0.1 * exact
+def _rows(which: Bools) -> str:
+    return counted(int(which.sum()), "row")
 
 
 def _either(values: tuple[str, ...]) -> str:
@@ -253,18 +228,27 @@ def _either(values: tuple[str, ...]) -> str:
 
 
 def _follow_up(
-    columns: Columns, target: str, censored_at: str | None, told: Bools, event: Bools
+    columns: Columns,
+    target: str,
+    censored_at: str | None,
+    codes: Ints,
+    means_event: Bools,
+    competes: Bools,
 ) -> FollowUp:
+    """`codes` are the rows' values of --event, -1 for a blank. The last two are by value."""
+    event, competing = (np.isin(codes, np.flatnonzero(kind)) for kind in (means_event, competes))
     times = _times(columns, target)
     if censored_at is not None:
-        last_seen = _times(columns, censored_at, ~event)
-        times = np.where(event | np.isnan(last_seen), times, last_seen)
-    known = told & ~np.isnan(times)
+        # A competing event's time may stand in either column.
+        last_seen = _times(columns, censored_at, ~(event | (competing & (times > 0))))
+        times = np.where(np.isnan(last_seen), times, last_seen)
+    known = (codes >= 0) & ~np.isnan(times)
     if not known.any():
         raise InputError(f'no row has both a time in "{target}" and a value for --event.')
     message = f"left out {counted(int((~known).sum()), 'row')} with no time, or no event value."
     notices = () if known.all() else (Notice("missing-target", message, severity="action"),)
-    return FollowUp(Outcome(times[known], known, (), notices), event[known], (), ())
+    outcome = Outcome(times[known], known, (), notices)
+    return FollowUp(outcome, event[known], competing[known] if competes.any() else None)
 
 
 def _times(columns: Columns, name: str, used: Bools | bool = True) -> Floats:

@@ -17,6 +17,11 @@ OUTCOME_NAME = re.compile(
     rf"dead|died|deceased|death"
 )
 EVENT_NAME = re.compile(rf"{OUTCOME_NAME.pattern}|({_END}) ?cens\w*|stat|status|recur|{_END}")
+_ENTRY = "entry|enter|entered|start|begin|enrol+(ment)?|recruitment|inclusion|truncation"
+ENTRY_NAME = re.compile(
+    rf"((age|t|{_UNIT}|left|late|delayed|study) ?(at |of |to )?)?({_ENTRY})( ?(age|{_UNIT}))*|"
+    r"(t|time) ?0"
+)
 CONTACT_NAME = re.compile(r"(?i)follow|contact|cens|last.*(seen|visit|alive)|(^|[\W_])fu($|[\W_])")
 
 
