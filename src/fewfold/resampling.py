@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from fewfold.data.target import Target, first_seen_codes
 FEWEST_SITES = 3
 _WINDOWS = 2
 _SITE_DRAWS, _MOST_SITE_FOLDS = 50, 20
+_TIME_BLOCKS = 32
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
@@ -122,6 +124,18 @@ def complementary_halves(target: Target, pair: int, seed: int) -> Split:
     first, last = np.quantile(target.time, [start, start + 0.5])
     inside = (target.time >= first) & (target.time < last)
     return Split(np.flatnonzero(inside), np.flatnonzero(~inside))
+
+
+def interleaved_halves(target: Target, seed: int) -> Split:
+    """Two halves that share no unit, and under time order take turns at blocks of times.
+
+    Neighbours in time stay together, and yet each half meets every season and any drift.
+    """
+    if target.time is None or target.shares_units:
+        return complementary_halves(replace(target, time=None), 0, seed)
+    blocks = np.searchsorted(np.sort(target.time), target.time) * _TIME_BLOCKS // len(target)
+    turns = np.unique(blocks, return_inverse=True)[1] % 2
+    return Split(np.flatnonzero(turns == 0), np.flatnonzero(turns == 1))
 
 
 def can_train(target: Target, rows: Ints) -> bool:

@@ -100,7 +100,7 @@ def boost(
     leaves, sums = np.empty((MOST_LEAVES, 7), np.int64), np.empty((MOST_LEAVES, 5))
     sides, work = np.empty((MOST_LEAVES, MOST_BINS), np.bool_), np.empty((3, MOST_BINS))
     for step in range(len(roots)):
-        _differentiate(loss, scores, wanted, weights, terms)
+        differentiate(loss, scores, wanted, weights, terms)
         for k in range(outputs):
             roots[step, k], own = used, terms[k]
             _plant(own, order, used, leaves, sums)
@@ -137,9 +137,7 @@ def boost(
 
 
 @exact_kernel
-def _differentiate(
-    loss: int, scores: Floats, wanted: Floats, weights: Floats, terms: Array
-) -> None:
+def differentiate(loss: int, scores: Floats, wanted: Floats, weights: Floats, terms: Array) -> None:
     """Each row's gradient and curvature: (outputs, rows, 2)."""
     outputs, rows = scores.shape
     shares = np.empty(outputs)

@@ -1,6 +1,7 @@
 """Selectors driven by a fitted model's importances."""
 
 from fewfold.selection.base import Selector
+from fewfold.selection.importance.boosting import HeldOutGain
 from fewfold.selection.importance.boruta import Boruta
 from fewfold.selection.importance.elimination import Elimination, LearnerElimination
 from fewfold.selection.importance.measures import ENSEMBLES, Impurity, Permutation
@@ -15,4 +16,5 @@ SELECTORS: tuple[Selector, ...] = (
     LearnerElimination(),
     Elimination("forest-rfe", Permutation(ENSEMBLES["forest"])),
     Boruta(),
+    HeldOutGain(),
 )

@@ -1,0 +1,89 @@
+"""The selector `boosting`: what each feature's splits gain on rows that did not choose them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fewfold.arrays import Floats, Ints
+from fewfold.citations import Citation, cite
+from fewfold.data.kinds import TaskKind
+from fewfold.data.preprocessing.encoded import Encoded
+from fewfold.kernels.boosting import differentiate
+from fewfold.kernels.columns import LEVEL_MEAN
+from fewfold.learners.bins import binned
+from fewfold.learners.boosting import FRIEDMAN, BoostedFit, Objective, grow, leaf_rows, objective
+from fewfold.resampling import interleaved_halves
+from fewfold.selection.base import Search, Selector
+from fewfold.selection.filters.anova import shared_variance
+from fewfold.selection.filters.ordering import varying
+from fewfold.selection.path import SelectionPath, ranked
+
+# A ranking needs less of a fit than a prediction does.
+_BINS, _DEPTH, _ROUNDS, _RATE = 64, 6, 30, 0.15
+
+
+@dataclass(frozen=True)
+class HeldOutGain(Selector):
+    """Boosts trees on each half of the rows, and credits each split with its gain on the other.
+
+    On the rows that chose it a split always gains, and the more so the more cuts its feature
+    offers. On other rows a split of noise gains nothing. The score is a feature's share of all
+    gains. Features that gain nothing follow by their F statistic.
+    """
+
+    name = "boosting"
+
+    def citation(self, kind: TaskKind) -> Citation:
+        return cite("the held-out gain of gradient-boosted trees", FRIEDMAN)
+
+    def _path(self, data: Encoded, search: Search) -> SelectionPath:
+        gains = np.maximum(_gains(_without_own_targets(data), search.seed), 0.0)
+        # Rounding error must not decide between features.
+        scores = (gains / (gains.sum() or 1.0)).round(12)
+        merit = np.where(scores > 0, scores, shared_variance(data).round(12) - 2.0)
+        return ranked(np.where(varying(data), merit, np.nan), search.keep, {"score": scores})
+
+
+def _without_own_targets(data: Encoded) -> Encoded:
+    """With no level mean where a level has an indicator. That mean holds both halves' targets."""
+    if data.level is None or LEVEL_MEAN not in data.level:
+        return data
+    X = data.X.copy()
+    for column in np.flatnonzero(data.level == LEVEL_MEAN):
+        X[data.codes(data.owner[column]) > 0, column] = 0.0
+    return replace(data, X=X)
+
+
+def _gains(data: Encoded, seed: int) -> Floats:
+    whole, aim, gains = binned(data, _BINS), objective(data), np.zeros(data.n_features)
+    halves = interleaved_halves(data.target, seed)
+    for own, other in (halves, halves[::-1]) if all(map(len, halves)) else ():
+        columns = whole._replace(bins=whole.bins._replace(codes=whole.bins.codes[own]))
+        fit = grow(columns, _on(aim, own), leaf_rows(data), _DEPTH, _ROUNDS, _RATE)
+        by_node = _split_gains(fit, data.X[other], _on(aim, other))
+        gains += np.bincount(data.owner[fit.columns], by_node, data.n_features)
+    return gains
+
+
+def _on(aim: Objective, rows: Ints) -> Objective:
+    offsets = np.broadcast_to(aim.offsets, aim.weights.shape)[rows]
+    wanted = aim.wanted.take(rows, axis=1)
+    return aim._replace(wanted=wanted, weights=aim.weights[rows], offsets=offsets)
+
+
+def _split_gains(fit: BoostedFit, X: Floats, aim: Objective) -> Floats:
+    """How much each node's split lowers the loss of these rows, to second order; 0 for a leaf."""
+    nodes = len(fit.values)
+    scores = np.zeros(aim.wanted.shape) + aim.start[:, None] + aim.offsets
+    terms, sums = np.empty((*scores.shape, 2), np.float32), np.zeros((2, nodes))
+    for leaves in fit.leaves(X):
+        differentiate(aim.loss, scores, aim.wanted, aim.weights, terms)
+        sums += [np.bincount(leaves.ravel(), part, nodes) for part in terms.reshape(-1, 2).T]
+        scores += fit.values.take(leaves)
+    splits = np.flatnonzero(fit.children[:, 0] != np.arange(nodes))
+    left, right = fit.children[splits].T
+    for _ in range(fit.depth):
+        sums[:, splits] = sums[:, left] + sums[:, right]
+    losses, gains = sums[0] * fit.values + sums[1] * fit.values**2 / 2, np.zeros(nodes)
+    gains[splits] = losses[splits] - losses[left] - losses[right]
+    return gains
