@@ -74,6 +74,11 @@ class JobError(RuntimeError):
         return self.message
 
 
+def near_keyword(name: str, known: Iterable[str]) -> str | None:
+    """The keyword that is meant by one of scikit-learn's, or by a misspelt one."""
+    return next(iter(difflib.get_close_matches(_SYNONYMS.get(name, name), known, n=1)), None)
+
+
 def with_hints(function: Callable[P, T]) -> Callable[P, T]:
     """Answer a keyword of scikit-learn's, or a misspelt one, with the name that is meant."""
 
@@ -81,8 +86,7 @@ def with_hints(function: Callable[P, T]) -> Callable[P, T]:
     def checked(*arguments: P.args, **keywords: P.kwargs) -> T:
         known = inspect.signature(checked).parameters
         for name in keywords.keys() - known.keys():
-            near = difflib.get_close_matches(_SYNONYMS.get(name, name), known, n=1)
-            hint = f" Use {near[0]}= instead." if near else ""
+            hint = f" Use {near}= instead." if (near := near_keyword(name, known)) else ""
             raise TypeError(f"{function.__name__}() has no option {name!r}.{hint}")
         return function(*arguments, **keywords)
 

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from fewfold.api.starting import prepare, resumed, spare_tables
+from fewfold.api.starting import prepare, resumed, spare_config, spare_tables
 from fewfold.data.notice import Notice
 from fewfold.errors import InputError, unknown
 from fewfold.execution.job import JobContext
@@ -21,6 +22,7 @@ from fewfold.options import Options, Running
 from fewfold.procedure.budget import note
 from fewfold.procedure.specification import Constraint, Specification
 from fewfold.report.outputs import outputs
+from fewfold.report.study_file import study_file
 from fewfold.studies.building import build_result
 from fewfold.studies.fingerprint import digest
 from fewfold.studies.header import make_header
@@ -29,7 +31,7 @@ from fewfold.studies.rechoose import carried_over, check_same_table, has_leaderb
 from fewfold.studies.result import Result
 
 _OBJECT = re.compile(r"<\w+>")
-_RUNNING = ("jobs", "scheduler", "quiet", "force")
+_RUNNING = ("jobs", "scheduler", "quiet", "force", "config")
 _CHEAP = (
     JobKind.SELECT_THEN_VALIDATE,
     JobKind.PANEL,
@@ -73,10 +75,11 @@ def choose(
     check_same_table(source, context.task)
     context = replace(context, specification=_with_contender(context.specification, contender))
     plan = make_plan(context.task, options)
-    header = _as_chosen(make_header(data, context, options, plan), source.header, context)
+    header = _as_chosen(make_header(data, target, context, options, plan), source.header, context)
     with ExitStack() as held:
         running, folder = held.enter_context(check_resources(options.running, context)), None
         if out is not None:
+            spare_config(Path(out), running)
             spare_tables(Path(out), data, options.reading.labels, options.assessing.test)
             folder = held.enter_context(open_for_writing(Path(out), header, running.force))
         ledger = resumed(folder, header, running) if folder else Ledger(header)
@@ -89,7 +92,8 @@ def choose(
             folder.describe(ledger.header)
             for key, checkpoint in ledger.checkpoints.items():
                 folder.add(key, checkpoint)
-            folder.finish(ledger, outputs(ledger, result))
+            own = study_file(ledger.header, folder.path, running.config)
+            folder.finish(ledger, chain(own, outputs(ledger, result)))
     return ledger, result
 
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -29,6 +30,7 @@ from fewfold.options import Options, Reading
 from fewfold.procedure.model import Delivered
 from fewfold.report.outputs import outputs
 from fewfold.report.screen import screen
+from fewfold.report.study_file import study_file
 from fewfold.studies.building import build_result
 from fewfold.studies.result import Result, Validation
 
@@ -236,7 +238,7 @@ def save_study(folder: Path, ledger: Ledger, result: Result, force: bool) -> Non
     with open_for_writing(folder, ledger.header, force) as held:
         for key, checkpoint in ledger.checkpoints.items():
             held.add(key, checkpoint)
-        held.finish(ledger, outputs(ledger, result))
+        held.finish(ledger, chain(study_file(ledger.header, folder), outputs(ledger, result)))
 
 
 def write_outputs(folder: Path, ledger: Ledger, result: Result) -> None:

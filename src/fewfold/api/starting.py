@@ -29,6 +29,15 @@ def spare_tables(out: Path, *tables: Any) -> None:
             )
 
 
+def spare_config(out: Path, running: Running) -> None:
+    """Refuse to let --force clear away the study file that is being read."""
+    if running.force and running.config is not None and is_study_file(out, running.config):
+        raise InputError(
+            f'--force would replace "{running.config}", which the study reads. Choose another '
+            "folder, or rename the file."
+        )
+
+
 def prepare(source: Any, target: Any, options: Options) -> JobContext:
     """Read the data and check the options against it."""
     task, test = read_tasks(source, target, options)

@@ -3,15 +3,16 @@
 import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, get_overloads, overload
 
 from fewfold.api.result import Study
-from fewfold.api.starting import prepare, resumed, spare_tables
+from fewfold.api.starting import prepare, resumed, spare_config, spare_tables
 from fewfold.data.decisions import raise_warnings
 from fewfold.data.notice import Notice
 from fewfold.data.task import Label
-from fewfold.errors import with_hints
+from fewfold.errors import InputError, with_hints
 from fewfold.execution.job import JobContext
 from fewfold.execution.messages import announcing_compilation
 from fewfold.execution.pool import Finished
@@ -19,7 +20,9 @@ from fewfold.execution.runner import check_resources, run_jobs
 from fewfold.ledger.records import Header, Ledger
 from fewfold.ledger.writing import Folder, check_folder, open_for_writing, read_checkpoints
 from fewfold.options import Options, Running
+from fewfold.options.config import with_config
 from fewfold.report.outputs import outputs
+from fewfold.report.study_file import study_file
 from fewfold.studies.forecast import Forecast, forecast
 from fewfold.studies.header import make_header
 from fewfold.studies.plan import Plan, make_plan, next_jobs
@@ -28,7 +31,13 @@ Names = str | int | Sequence[str | int]
 
 
 @overload
-def study(data: Any, target: Any, *, dry_run: Literal[True], **options: Any) -> Forecast: ...
+def study(
+    data: Any = None, target: Any = None, *, dry_run: Literal[True], **options: Any
+) -> Forecast: ...
+
+
+@overload
+def study(data: Any = None, target: Any = None, *, config: str | Path, **options: Any) -> Study: ...
 
 
 @overload
@@ -37,6 +46,7 @@ def study(
     target: Any,
     *,
     out: str | Path | None = None,
+    config: str | Path | None = None,
     id: Any = None,
     group: Any = None,
     site: Any = None,
@@ -111,7 +121,7 @@ def study(
 
 
 @with_hints
-def study(data: Any, target: Any, **options: Any) -> Study | Forecast:
+def study(data: Any = None, target: Any = None, **options: Any) -> Study | Forecast:
     """Find the few features and the model that predict `target`, and say how well they will do.
 
     The whole search is repeated from nothing in every outer split, so `estimate` describes the
@@ -124,6 +134,8 @@ def study(data: Any, target: Any, **options: Any) -> Study | Forecast:
         `weights`, `time` and `batch`.
     out : a folder for the study and its report. Nothing is written without it, and with it a
         study that was stopped goes on from its checkpoints.
+    config : a TOML file with any of these arguments, `data` and `target` included. Those that are
+        given here win.
     id : names each row.
     group : rows of one group, such as a patient, are never split up. A column that plainly
         names subjects is the default, and "id:1" means the first part of ids such as 001_A.
@@ -207,7 +219,10 @@ def study(data: Any, target: Any, **options: Any) -> Study | Forecast:
     >>> len(found.features), found.estimate.low > 0.75
     (3, True)
     """
-    out = options.pop("out", None)
+    options = with_config(options.get("config"), {"data": data, "target": target, **options})
+    data, target, out = (options.pop(name, None) for name in ("data", "target", "out"))
+    if data is None:
+        raise InputError("data is missing. Give a table, or a file that names one as config.")
     outcome = run_study(data, target, Options.of(**options), None if out is None else Path(out))
     if isinstance(outcome, Study):
         raise_warnings(map(Notice.from_json, outcome.result["warnings"]), stacklevel=3)
@@ -232,11 +247,12 @@ def run_study(
     """
     running = options.running
     if out is not None:
+        spare_config(out, running)
         spare_tables(out, source, options.reading.labels, options.assessing.test)
     with announcing_compilation(running.quiet):
         context = prepare(source, target, options)
         plan = make_plan(context.task, options)
-        header = make_header(source, context, options, plan)
+        header = make_header(source, target, context, options, plan)
         if running.dry_run:
             saved = _already_saved(out, header, running.force)
             forewarn(header.notices)
@@ -258,7 +274,8 @@ def _run_in(
     ledger = resumed(folder, header, running)
     _finish(ledger, plan, context, running, folder.add)
     finished = Study._from_ledger(ledger)
-    folder.finish(ledger, outputs(ledger, finished.result))
+    own = study_file(header, folder.path, running.config)
+    folder.finish(ledger, chain(own, outputs(ledger, finished.result)))
     return finished
 
 

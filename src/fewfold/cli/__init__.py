@@ -2,17 +2,20 @@
 
 import os
 import sys
+from collections.abc import Collection
 
 import typer
 
 from fewfold.cli import check, choose, compare, export, predict, rank, report, study, validate
-from fewfold.cli.flags import OneValueEach
+from fewfold.cli.config import configured
+from fewfold.cli.flags import Command, OneValueEach
 from fewfold.cli.stopping import stoppable
 from fewfold.cli.terminal import printable, warn
 from fewfold.data.decisions import OpenDecisions
 from fewfold.errors import InputError, JobError
 from fewfold.execution.garbage import collect_seldom
 from fewfold.execution.messages import announcing_compilation
+from fewfold.options.config import KEYS
 from fewfold.version import __version__
 
 _AFTER_A_FAILURE = "With --out, the jobs that finished are saved, and the same command tries again."
@@ -24,9 +27,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (study.demo, study.study, choose.choose):
-    app.command(cls=OneValueEach)(stoppable(command, study.how_to_continue))
+_RESUMABLE = (study.demo, study.study, choose.choose)
+_FROM_CONFIG: dict[Command, Collection[str]] = {
+    study.study: KEYS,
+    check.check: KEYS,
+    choose.choose: choose.FROM_CONFIG,
+    rank.rank: rank.FROM_CONFIG,
+}
 for command in (
+    *_RESUMABLE,
     rank.rank,
     check.check,
     predict.predict,
@@ -35,7 +44,11 @@ for command in (
     export.export,
     report.report,
 ):
-    app.command(cls=OneValueEach)(stoppable(command, lambda out: "Interrupted."))
+    advice = study.how_to_continue if command in _RESUMABLE else lambda out: "Interrupted."
+    run = stoppable(command, advice)
+    app.command(cls=OneValueEach)(
+        configured(run, _FROM_CONFIG[command]) if command in _FROM_CONFIG else run
+    )
 
 
 def _show_version(wanted: bool) -> None:

@@ -4,33 +4,55 @@ import json
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from fewfold.cli.flags import AsJson, Data, TargetColumn, with_flags
+import typer
+
+from fewfold.cli.flags import AsJson, Table, TargetColumn, with_flags
 from fewfold.cli.terminal import emit, one_line, show, tell
 from fewfold.data.decisions import decision_json, decision_lines, open_stops
 from fewfold.data.notice import Notice
-from fewfold.errors import counted, listed, quoted, unpadded
+from fewfold.errors import InputError, counted, listed, quoted, unpadded
 from fewfold.options import Options
-from fewfold.options.flags import ASSESSING, READING, ROLES, SEARCHING
+from fewfold.options.config import Settings, read_config
+from fewfold.options.flags import ASSESSING, CONFIG, READING, ROLES, SEARCHING
 
 if TYPE_CHECKING:
     from fewfold.data.facts import TableFacts
     from fewfold.data.task import Task
 
+Draft = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Draft a study file, with the answers to each question."),
+]
+_FLAGS = (CONFIG, *ROLES, *READING, *SEARCHING, *ASSESSING)
 _MOST_CLASSES = 12
 
 
-@with_flags(*ROLES, *READING, *SEARCHING, *ASSESSING)
-def check(data: Data, target: TargetColumn, as_json: AsJson = False, *, options: Options) -> None:
+@with_flags(*_FLAGS)
+def check(
+    data: Table = None,
+    target: TargetColumn = None,
+    write_config: Draft = None,
+    as_json: AsJson = False,
+    *,
+    options: Options,
+) -> None:
     """Show how the table was read, and the questions that a study of it would stop for."""
     from fewfold.data.facts import table_facts
     from fewfold.data.loading import examined_tasks
 
+    if write_config is not None and write_config.exists():
+        raise InputError(
+            f'--write-config would overwrite "{write_config}". Name another file, or delete it.'
+        )
     task, test = examined_tasks(data, target, options)
     facts, notices = table_facts(task), (*task.notices, *(test.notices if test else ()))
     stops, others = open_stops(notices), [n for n in notices if n.severity != "stop"]
     tell(others)
+    if write_config is not None:
+        _write_draft(write_config, {"data": data, "target": target}, options, stops)
     if as_json:
         found = {
             "decisions": [decision_json(notice) for notice in stops],
@@ -40,6 +62,19 @@ def check(data: Data, target: TargetColumn, as_json: AsJson = False, *, options:
         return
     lines = [_line(*line) for line in _summary(task, facts, notices) if line[1]]
     show("\n".join(lines + [unpadded(one_line(line)) for line in decision_lines(stops)]))
+    if write_config is not None:
+        answer = " Answer the questions there, by uncommenting lines." * bool(stops)
+        show(f"\nWrote {write_config}.{answer}")
+
+
+def _write_draft(path: Path, table: Settings, options: Options, stops: Sequence[Notice]) -> None:
+    from fewfold.ledger.disk import write_file
+    from fewfold.report.study_file import draft
+
+    # What `check` has no use for, such as the seed, is carried over from an earlier file.
+    earlier = read_config(options.running.config) if options.running.config else {}
+    carried = {key: earlier[key] for key in earlier.keys() - {flag.name for flag in _FLAGS}}
+    write_file(path, draft(carried | table | options.changed(), stops, path).encode())
 
 
 def _line(label: str, text: str) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fewfold.cli.flags import AsJson, Data, with_flags
+from fewfold.cli.flags import AsJson, Table, with_flags
 from fewfold.cli.predict import StudyFolder
 from fewfold.cli.terminal import emit, show, tell
 from fewfold.data.notice import Notice
@@ -21,6 +21,8 @@ _MOVED = (
     Flag("labels", list, "FILE", "Each of the study's --labels files, if one has moved."),
     Flag("test", str, "FILE", "The study's --test file, if it has moved."),
 )
+# The study keeps its own options, so a study file only says where its tables are now.
+FROM_CONFIG = {"data", "jobs", "scheduler", "quiet", *(flag.name for flag in _MOVED)}
 
 
 @with_flags(
@@ -31,11 +33,11 @@ _MOVED = (
 )
 def choose(
     study: StudyFolder,
-    data: Data,
+    data: Table = None,
+    *,
     out: Out,
     contender: Contender = None,
     as_json: AsJson = False,
-    *,
     options: Options,
 ) -> None:
     """Deliver another size or contender from a finished study."""
@@ -52,6 +54,7 @@ def choose(
         data,
         contender=contender,
         out=out,
+        config=running.config,
         force=running.force,
         jobs=running.jobs,
         scheduler=running.scheduler,

@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 from fewfold.cli.flags import AsJson, with_flags
-from fewfold.options.flags import METRIC
 from fewfold.cli.terminal import emit, show, tell
 from fewfold.data.notice import Notice
 from fewfold.options import Options
+from fewfold.options.flags import METRIC
 
 First = Annotated[Path, typer.Argument(metavar="A", help="A study folder.")]
 Second = Annotated[Path, typer.Argument(metavar="B", help="Another, of the same rows and seed.")]

@@ -13,8 +13,12 @@ from fewfold.options import Options
 from fewfold.options.flags import Flag
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help="The table: a row for each sample.")]
+# These two may be left to a study file.
+Table = Annotated[
+    str | None, typer.Argument(metavar="DATA", help="The table: a row for each sample.")
+]
 TargetColumn = Annotated[
-    str, typer.Option("--target", metavar="COL", help="The column to predict.")
+    str | None, typer.Option("--target", metavar="COL", help="The column to predict.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 

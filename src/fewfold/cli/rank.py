@@ -4,11 +4,12 @@ from typing import Annotated
 
 import typer
 
-from fewfold.cli.flags import Data, TargetColumn, with_flags
+from fewfold.cli.flags import Table, TargetColumn, with_flags
 from fewfold.cli.terminal import emit, tell
 from fewfold.options import Options
 from fewfold.options.flags import (
     ADJUST,
+    CONFIG,
     FDR,
     MAX_FEATURES,
     METRIC,
@@ -30,14 +31,15 @@ Method = Annotated[
     ),
 ]
 LEARN = Flag("learn", str, "NAME", "The learner for a selector that wraps one. Default: ridge.")
+_OF_THE_TABLE = (*ROLES, TEST_WHERE, *READING, ADJUST, FDR, SEED, QUIET)
+# A study file's learners, metric and sizes are meant for its search, which a ranking is not.
+FROM_CONFIG = {"data", "target", *(flag.name for flag in _OF_THE_TABLE)}
 
 
-@with_flags(
-    *ROLES, TEST_WHERE, *READING, LEARN, MAX_FEATURES, METRIC, STEP, ADJUST, FDR, SEED, QUIET
-)
+@with_flags(CONFIG, *_OF_THE_TABLE, LEARN, MAX_FEATURES, METRIC, STEP)
 def rank(
-    data: Data,
-    target: TargetColumn,
+    data: Table = None,
+    target: TargetColumn = None,
     method: Method = None,
     *,
     options: Options,

@@ -8,26 +8,31 @@ from typing import Annotated, Any
 
 import typer
 
-from fewfold.cli.flags import AsJson, Data, TargetColumn, with_flags
+from fewfold.cli.flags import AsJson, Table, TargetColumn, with_flags
 from fewfold.cli.terminal import emit, printable, show, tell
 from fewfold.data.notice import Notice
 from fewfold.options import Options
-from fewfold.options.flags import ASSESSING, READING, ROLES, RUNNING, SEARCHING, SEED
+from fewfold.options.flags import ASSESSING, CONFIG, RUNNING, SEARCHING, SEED, STUDY
 
 Out = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Save the study here. Run again to continue it.")
 ]
 
 
-@with_flags(*ROLES, *READING, *SEARCHING, *ASSESSING, SEED, *RUNNING)
+@with_flags(*STUDY)
 def study(
-    data: Data, target: TargetColumn, out: Out = None, as_json: AsJson = False, *, options: Options
+    data: Table = None,
+    target: TargetColumn = None,
+    out: Out = None,
+    as_json: AsJson = False,
+    *,
+    options: Options,
 ) -> None:
     """Choose features and a model, and say how well they will do."""
     _run(data, target, options, out, as_json)
 
 
-@with_flags(*SEARCHING, *ASSESSING, SEED, *RUNNING)
+@with_flags(*SEARCHING, *ASSESSING, SEED, *(flag for flag in RUNNING if flag != CONFIG))
 def demo(out: Out = Path("fewfold-demo"), as_json: AsJson = False, *, options: Options) -> None:
     """Study scikit-learn's Wisconsin breast-cancer table."""
     from sklearn.datasets import load_breast_cancer
@@ -45,7 +50,7 @@ def how_to_continue(out: Path | None) -> str:
     )
 
 
-def _run(source: Any, target: str, options: Options, out: Path | None, as_json: bool) -> None:
+def _run(source: Any, target: Any, options: Options, out: Path | None, as_json: bool) -> None:
     from fewfold.api.study import run_study
     from fewfold.report.outputs import result_json
     from fewfold.report.screen import equation_lines, screen

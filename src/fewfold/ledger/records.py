@@ -103,6 +103,8 @@ class Header:
     shown: for each column of --show, each row's text.
     site_names: under --site, the names of the target's sites, in code order.
     comparisons: after `choose`, how many scores the delivered point could have been picked from.
+    directory: the one that the study's relative paths start from; None if not stored.
+    target_as_values: whether the target was given as a value for each row, and not by name.
 
     The rest are not stored. Their defaults hold for a new study, and loading sets an older one's.
 
@@ -135,6 +137,8 @@ class Header:
     shown: Shown = field(default_factory=dict)
     site_names: tuple[str, ...] = ()
     comparisons: int = 1
+    directory: str | None = None
+    target_as_values: bool = False
     paired_halves: bool = field(default=True, metadata=NOT_STORED)
     permutes_beside_kept: bool = field(default=True, metadata=NOT_STORED)
     robust_preprocessing: bool = field(default=True, metadata=NOT_STORED)

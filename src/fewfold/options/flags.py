@@ -9,7 +9,7 @@ class Flag:
     """One field of `Options`, on the command line and in a study file.
 
     kind: str, int, float or bool; list for a flag that repeats; tuple for names with commas.
-    metavar: one that starts with FILE marks a path, which in a study file is relative to it.
+    metavar: one that starts with FILE or DIR marks a path, which in a study file is relative to it.
     """
 
     name: str
@@ -20,6 +20,10 @@ class Flag:
     @property
     def spelt(self) -> str:
         return f"--{self.name.replace('_', '-')}"
+
+    @property
+    def is_path(self) -> bool:
+        return (self.metavar or "").startswith(("FILE", "DIR"))
 
     def parse(self, value: Any) -> Any:
         """The option's value, from the words that the command line gave for it."""
@@ -123,11 +127,15 @@ ASSESSING = (
 
 
 QUIET = Flag("quiet", bool, None, "Show no progress and no notes.")
+CONFIG = Flag("config", str, "FILE", "A TOML file with the table, target and options. Flags win.")
 
 RUNNING = (
+    CONFIG,
     Flag("jobs", int, "N", "Processes that work at once. Default: every available core."),
     Flag("scheduler", str, "ADDRESS", "Run the jobs on this Dask scheduler's workers."),
     Flag("dry_run", bool, None, "Print the plan, with its time and memory, and write nothing."),
     Flag("force", bool, None, "Use the --out folder even if it holds another study or files."),
     QUIET,
 )
+
+STUDY = (*ROLES, *READING, *SEARCHING, *ASSESSING, SEED, *RUNNING)

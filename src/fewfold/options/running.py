@@ -13,6 +13,7 @@ class Running:
 
     jobs: processes that work at once. None, or -1 as in scikit-learn, means as many as help.
     scheduler: a Dask scheduler's address, or a `distributed.Client`.
+    config: the study file that the options came from, if any.
     """
 
     jobs: int | None = None
@@ -20,6 +21,7 @@ class Running:
     force: bool = False
     dry_run: bool = False
     scheduler: Any = None
+    config: Any = None
 
     def __post_init__(self) -> None:
         if self.jobs == -1:

@@ -14,6 +14,7 @@ from fewfold.ledger.disk import same_file
 from fewfold.ledger.folder import LEDGER, MODEL, RESULT
 from fewfold.ledger.records import Ledger
 from fewfold.report.spreadsheet import to_csv
+from fewfold.report.study_file import STUDY_FILE
 from fewfold.report.tables import features_csv, leaderboard_csv, predictions_csv
 from fewfold.studies.result import Result
 
@@ -28,7 +29,7 @@ def is_study_file(folder: Path, file: str | Path) -> bool:
     """Whether a study in this folder has, or would write, a file at this path, in any case."""
     file = Path(file).expanduser().resolve()
     names = (ASSOCIATIONS, COEFFICIENTS, FEATURES, LEADERBOARD, PREDICTIONS, REPORT, RESULT, MODEL)
-    own = {".": names, LEDGER: ("*.npz", "*.json"), "figures": ("*.svg",)}
+    own = {".": (*names, STUDY_FILE), LEDGER: ("*.npz", "*.json"), "figures": ("*.svg",)}
     return any(
         fnmatch(file.name.casefold(), pattern) and same_file(file.parent, folder / part)
         for part, patterns in own.items()

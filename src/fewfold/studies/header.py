@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fewfold.data.facts import table_facts
+from fewfold.data.reading.naming import is_name
 from fewfold.execution.job import JobContext
 from fewfold.execution.versions import LIBRARIES
 from fewfold.ledger.records import Entry, Header
@@ -18,7 +19,9 @@ from fewfold.studies.plan import Plan
 from fewfold.version import __version__
 
 
-def make_header(source: Any, context: JobContext, options: Options, plan: Plan) -> Header:
+def make_header(
+    source: Any, target: Any, context: JobContext, options: Options, plan: Plan
+) -> Header:
     task, specification, schema = context.task, context.specification, context.task.table.schema
     budget = specification.budget
     # Sites decide the folds, whatever the budget had planned.
@@ -53,6 +56,8 @@ def make_header(source: Any, context: JobContext, options: Options, plan: Plan) 
         contender=specification.constraint.contender,
         shown=task.shown,
         site_names=task.site_names,
+        directory=str(Path.cwd()),
+        target_as_values=not is_name(target),
     )
 
 
