@@ -24,6 +24,8 @@ def follow(cli, tmp_path, monkeypatch):
 
     def run(page):
         text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+        for name, lines in re.findall(r"`(\w+\.toml)`[^#]*?```toml\n([^`]*)```", text):
+            Path(name).write_text(lines, encoding="utf-8")
         steps = re.findall(r"```console\n\$ fewfold (.*)\n([^`]*)```", text)
         assert len(steps) == text.count("$ fewfold")
         for command, shown in steps:

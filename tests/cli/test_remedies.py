@@ -239,7 +239,15 @@ def test_each_printed_answer_settles_its_stop(cli, tmp_path, code, table, given)
         return [decision["code"] for decision in json.loads(ran.stdout)["decisions"]]
 
     assert open_codes([]) == [code]
-    printed = re.findall(r"(?m)^   If .*?: (--.*)$", cli(*command).stdout)
+    draft = tmp_path / "draft.toml"
+    printed = re.findall(r"(?m)^   If .*?: (--.*)$", cli(*command, "--write-config", draft).stdout)
+    text = draft.read_text("utf-8")
+    answers = list(re.finditer(r"(?m)(^# .*\n)+", text))
+    assert len(answers) == len(printed)
+    for answer in answers:
+        uncommented = re.sub("(?m)^# ", "", answer[0])
+        draft.write_text(text[: answer.start()] + uncommented + text[answer.end() :], "utf-8")
+        assert json.loads(cli("check", "--config", draft, "--json").stdout)["decisions"] == []
     assert printed and {line: open_codes(shlex.split(line)) for line in printed} == {
         line: [] for line in printed
     }
