@@ -71,8 +71,11 @@ def no_information(metric: Metric, target: Target, predictions: Predictions) -> 
     rows = len(target)
     shuffled = np.random.default_rng(0).permutation(rows)
     shifts = range(min(rows, max(_MOST_PAIRS // rows, 5)))
-    shifted = (predictions.take(np.roll(shuffled, shift)) for shift in shifts)
-    sums = [metric.tally_rows(target, np.arange(rows), made).sum(axis=0) for made in shifted]
+    sums = [
+        target.row_weights[other]
+        @ metric.tally_rows(target, np.arange(rows), predictions.take(other))
+        for other in (np.roll(shuffled, shift) for shift in shifts)
+    ]
     return float(metric.value(np.sum(sums, axis=0)))
 
 

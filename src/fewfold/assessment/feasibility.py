@@ -45,6 +45,11 @@ def check_assessment(
             "permuting breaks the order of time, so the test has no valid form under --time. "
             "Leave out --permutations."
         )
+    if target.weights is not None and options.permutations:
+        raise InputError(
+            "rows with unequal weights cannot swap their targets, so the test has no valid form "
+            "under --weights. Leave out --permutations: the verdict on the signal allows for them."
+        )
     _check_size(target, classes, metric)
     measures_for(target).check(target, options)
     uneven = np.ptp(np.unique(target.units, return_counts=True)[1]) > 0
@@ -124,6 +129,12 @@ def _check_size(target: Target, classes: tuple[Label, ...], metric: Metric) -> N
         raise InputError(
             f"the table has {counted(units, noun)}, too few to hold any out. "
             f"A study needs at least {_FEWEST_UNITS}.{remedy}"
+        )
+    if target.effective_units < _FEWEST_UNITS:
+        raise InputError(
+            f"a few {noun}s have nearly all the weight, so the table is worth only "
+            f"{target.effective_units:.1f} equally weighted ones. A study needs at least "
+            f"{_FEWEST_UNITS}. Check the largest weights."
         )
     if metric.needs == "order" or metric.two_classes_only:
         rarest = int(target.unit_counts.argmin())

@@ -143,7 +143,8 @@ def _directions(data: Encoded) -> Floats:
 
 def _correlations(data: Encoded, first: int) -> Floats:
     """Between the `first` features and all: signed, except that categories have no sign."""
-    unit = data.X / np.maximum(np.linalg.norm(data.X, axis=0), 1e-300)
+    unit = data.X * np.sqrt(data.weights)[:, None]
+    unit /= np.maximum(np.linalg.norm(unit, axis=0), 1e-300)
     pairs: Floats = unit[:, : data.starts[first]].T @ unit
     by_rows = np.maximum.reduceat(np.abs(pairs), data.starts[:first], axis=0)
     strongest = np.maximum.reduceat(by_rows, data.starts[:-1], axis=1)

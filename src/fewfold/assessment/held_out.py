@@ -137,7 +137,7 @@ class HeldOutScores:
         """
         scored = np.isfinite(self.metric.value(self.by_split))
         split_influence = np.bincount(self.splits, influence)[scored] / self.metric.degree
-        sizes = np.bincount(self.splits)[scored]
+        sizes = np.bincount(self.splits, self.target.unit_weights[self.units])[scored]
         between = split_influence**2 @ (sizes.sum() / np.maximum(sizes.sum() - sizes, 1))
         few, many = stdtrit(np.maximum([len(sizes) - 1, self.n_units - 1], 1), (1 + LEVEL) / 2)
         extra = measures_for(self.target).few_sites_factor(self.metric)
@@ -212,6 +212,11 @@ def once_each(rows: Ints) -> Floats:
     """Weights under which each row counts once, however often it was held out."""
     weights: Floats = 1 / np.bincount(rows)[rows]
     return weights
+
+
+def once_by_weight(target: Target, rows: Ints) -> Floats:
+    """`once_each`, times the rows' sampling weights."""
+    return once_each(rows) * target.row_weights[rows]
 
 
 def resampling_method(ledger: Ledger) -> str:

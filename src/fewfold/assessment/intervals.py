@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewfold.arrays import Floats, Ints
+from fewfold.arrays import Floats
 from fewfold.assessment.estimate import LEVEL, Estimate, t_quantile
 from fewfold.assessment.held_out import HeldOutScores, corrected_variance
 from fewfold.assessment.measures import measures_for
@@ -71,7 +71,7 @@ def band(metric: Metric, tested: Target, sums: Floats, held_out: float) -> Estim
     variance = corrected_variance(influence, held_out) or 0.0
     if tested.time is not None:  # Only the windows can be counted, and neighbours may be alike.
         variance *= widening(len(influence), autocorrelation_time(influence))
-        variance *= (t_quantile(len(influence)) / t_quantile(tested.n_units)) ** 2
+        variance *= (t_quantile(len(influence)) / t_quantile(tested.effective_units)) ** 2
     ends = _interval(metric, tested, value, _Variances.resampled(variance), value)
     return Estimate(value, *ends, LEVEL, "spread over splits")
 
@@ -84,9 +84,9 @@ def difference(
     The intervals of all `comparisons` hold together (Bonferroni). `fixed_model` is as in
     `estimate`.
     """
-    metric, units = first.metric, float(first.n_units)
+    metric, units = first.metric, float(first.tested.effective_units)
     if metric.evidence:
-        units = _effective_size(metric, first.tested, first.tested.unit_counts)
+        units = _effective_size(metric, first.tested, first.tested.effective_unit_counts)
     gain = metric.sign * (first.value - second.value)
     # Two models that agree on every unit seen may still differ on the next one.
     one_unit = (1.0 if metric.evidence else abs(first.value - _perfect(metric))) / units
@@ -129,8 +129,8 @@ def _interval(
     """The interval around `centre`, as precise as `seen`: Wilson's for a share, else log-normal."""
     if not math.isfinite(seen + sum(variances) + centre):
         return math.nan, math.nan
-    worse = variances.worse, t_quantile(tested.n_units, comparisons)
-    better = variances.better, t_quantile(tested.n_units)
+    worse = variances.worse, t_quantile(tested.effective_units, comparisons)
+    better = variances.better, t_quantile(tested.effective_units)
     sides = (worse, better) if metric.greater_is_better else (better, worse)
     limits = _loss_limits if metric.evidence is None else _share_limits
     low, high = (limits(metric, tested, seen, *side, centre)[at] for at, side in enumerate(sides))
@@ -140,7 +140,7 @@ def _interval(
 def _loss_limits(
     metric: Metric, tested: Target, seen: float, variance: float, quantile: float, centre: float
 ) -> tuple[float, float]:
-    best, units = _perfect(metric), tested.n_units
+    best, units = _perfect(metric), tested.effective_units
     relative = (variance / (seen - best) ** 2 if seen != best else 0.0) + 1 / units**2
     stretch = math.exp(min(quantile * math.sqrt(relative), 50.0))
     loss = -metric.sign * (abs(centre - best) or 1e-12)
@@ -157,7 +157,8 @@ def _share_limits(
     variance, is worth its number of units and no more.
     """
     rows, units = (
-        _effective_size(metric, tested, counts) for counts in (tested.counts, tested.unit_counts)
+        _effective_size(metric, tested, counts)
+        for counts in (tested.effective_counts, tested.effective_unit_counts)
     )
     least, span = metric.bounds[0], metric.bounds[1] - metric.bounds[0]
     share = (seen - least) / span
@@ -168,10 +169,10 @@ def _share_limits(
     return least + span * low, least + span * high
 
 
-def _effective_size(metric: Metric, tested: Target, counts: Ints) -> float:
+def _effective_size(metric: Metric, tested: Target, counts: Floats) -> float:
     """The largest effective sample size for classes of these sizes. A rare class makes it small."""
     assert metric.evidence is not None
-    return max(metric.evidence(np.roll(counts, -tested.positive).astype(float)), 1.0)
+    return max(metric.evidence(np.roll(counts, -tested.positive)), 1.0)
 
 
 def _perfect(metric: Metric) -> float:

@@ -122,10 +122,11 @@ def rates(
         }
 
     tested = np.unique(np.concatenate([rows for rows, _ in made]))
+    positive = target.y[tested] == target.positive
     return {
         "sensitivity": as_json(sensitivity),
         "specificity": as_json(specificity),
-        "in_table": at(float(np.mean(target.y[tested] == target.positive))),
+        "in_table": at(float(np.average(positive, weights=target.weights_at(tested)))),
         "at_prevalence": at(prevalence) if prevalence else None,
     }
 

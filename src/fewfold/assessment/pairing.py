@@ -37,6 +37,7 @@ def paired_tests(a: Ledger, b: Ledger) -> tuple[Tested, Tested] | None:
         return None
     same = np.array_equal(first.target.y, second.target.y)
     same = same and np.array_equal(first.target.events, second.target.events)
+    same = same and first.target.weighted_as(second.target)
     return (first, second) if same and _same_units(first.target, second.target) else None
 
 
@@ -75,6 +76,8 @@ def _other_rows(a: Header, b: Header) -> str | None:
         return f"their events differ in {counted(unlike, 'row')}. Give both the same --event."
     if not _same_units(first, second):
         return "their rows are grouped differently. Give both the same --group."
+    if not first.weighted_as(second):
+        return "their rows are weighted differently. Give both the same --weights."
     if not np.array_equal(np.asarray(first.sites), np.asarray(second.sites)):
         return "they do not hold out the same sites. Give both the same --site."
     if (first.time is None) != (second.time is None):

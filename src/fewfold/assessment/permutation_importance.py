@@ -1,6 +1,7 @@
 """Held-out permutation importance (Breiman 2001): the loss when a feature is scrambled."""
 
 import math
+from itertools import compress
 from typing import TypedDict
 
 import numpy as np
@@ -10,6 +11,7 @@ from fewfold.assessment.measures import measures_for
 from fewfold.assessment.measures.base import ImportanceLoss
 from fewfold.data.table import blocks
 from fewfold.data.task import Task
+from fewfold.data.weighting import typical_rows
 from fewfold.fit_warnings import raise_if_fatal, record
 from fewfold.ledger.records import Ledger, Resample
 from fewfold.metrics import METRICS, Predictions
@@ -92,13 +94,13 @@ def _rises(model: Model, task: Task, split: Split, rng: np.random.Generator) -> 
     # A handful of rows have too few values to swap, so each gets several from the training rows.
     pool = split.train if len(split.test) < _FEW_ROWS else split.test
     rows = np.tile(rows, math.ceil(min(affordable, _FEW_ROWS) / len(rows)))
-    donors = np.resize(rng.permutation(pool), len(rows))
+    donors = typical_rows(pool, task.target.weights_at(pool), len(rows), rng)
     cells, values = task.table.dense(rows, model.inputs), task.table.dense(donors, features).T
     places = np.searchsorted(model.inputs, features)
     # The first trial changes nothing, and gives the loss to compare with.
     made = predict_replaced(model, cells, np.append(0, places), np.vstack([cells[:, 0], values]))
     metric = METRICS[task.target.kind.squared_error]
-    losses = metric.tally_rows(task.target, rows, made)[..., 0].mean(axis=1)
+    losses = metric.value(metric.tally_rows(task.target, rows, made).sum(axis=1))
     return dict(zip(features.tolist(), (losses[1:] - losses[0]).tolist(), strict=True))
 
 
@@ -112,7 +114,8 @@ def permutation_importance(ledger: Ledger) -> PermutationImportanceJson | None:
     if not (splits and len(model.features)):
         return None
     features = leading_features(model, _MOST_FEATURES)
-    rows = [_summary(str(header.features[j]), j, splits) for j in features.tolist()]
+    sizes = np.array([header.target.row_weights[split.test].sum() for split in splits])
+    rows = [_summary(str(header.features[j]), j, splits, sizes) for j in features.tolist()]
     rows.sort(key=lambda row: math.inf if row["rise"] is None else -row["rise"])
     return {
         "loss": measures_for(header.target).importance_loss,
@@ -121,11 +124,12 @@ def permutation_importance(ledger: Ledger) -> PermutationImportanceJson | None:
     }
 
 
-def _summary(name: str, feature: int, splits: list[Resample]) -> FeatureImportance:
-    used = [split for split in splits if feature in split.features]
+def _summary(name: str, feature: int, splits: list[Resample], sizes: Floats) -> FeatureImportance:
+    had = [feature in split.features for split in splits]
+    used = list(compress(splits, had))
     rises = np.array([(split.importance or {}).get(feature, np.nan) for split in used])
     known = np.isfinite(rises)
-    weights, measured = np.array([len(split.test) for split in used])[known], int(known.sum())
+    weights, measured = sizes[had][known], int(known.sum())
     return {
         "feature": name,
         "rise": float(np.average(rises[known], weights=weights)) if measured else None,

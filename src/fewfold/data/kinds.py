@@ -29,6 +29,12 @@ class Outcomes(Protocol):
     def counts(self) -> Ints: ...
 
     @property
+    def totals(self) -> Floats: ...
+
+    @property
+    def weights(self) -> Floats | None: ...
+
+    @property
     def score_times(self) -> Floats: ...
 
     @property
@@ -83,11 +89,11 @@ class TaskKind:
 
     def baseline(self, target: Outcomes) -> Floats:
         """The best outputs of a model that sees no feature."""
-        return np.array([target.y.mean()])
+        return np.array([np.average(target.y, weights=target.weights)])
 
     def baseline_score(self, target: Outcomes) -> float:
         """Without classes, the score of a model that sees no feature, on the learners' scale."""
-        return float(target.y.mean())
+        return float(np.average(target.y, weights=target.weights))
 
     def default_metric(self, target: Outcomes) -> str:
         return self.measures[0]
@@ -118,7 +124,7 @@ class Classification(TaskKind):
         return outputs.argmax(axis=-1), outputs
 
     def baseline(self, target: Outcomes) -> Floats:
-        return target.counts / len(target.y)
+        return target.totals / len(target.y)
 
     def default_metric(self, target: Outcomes) -> str:
         lopsided = self.baseline(target).max() >= _DOMINANT_SHARE

@@ -10,6 +10,7 @@ from fewfold.arrays import Array, Bools, Floats, Ints
 from fewfold.data.censoring import HORIZON_SHARES, LEAST_FOLLOWED, SurvivalCurve, censoring_curve
 from fewfold.data.kinds import CLASSIFICATION, COUNT, KINDS, REGRESSION, SURVIVAL, TaskKind
 from fewfold.data.risk_sets import RiskSets
+from fewfold.data.weighting import effective_size
 from fewfold.storage import storable
 
 _BY_ROW = ("y", "units", "time", "sites", "event", "weights", "competing", "exposure")
@@ -112,6 +113,13 @@ class Target:
         weights = self.row_weights
         return float((weights @ self.y or 0.5) / (weights @ self.exposures))
 
+    def weighted_as(self, other: "Target") -> bool:
+        """Whether a target of as many rows gives them the same weights."""
+        return np.allclose(self.row_weights, other.row_weights, rtol=1e-6, atol=0)
+
+    def weights_at(self, rows: Array | slice) -> Floats | None:
+        return None if self.weights is None else self.row_weights[rows]
+
     @property
     def score_times(self) -> Floats:
         """The times at which predictions give survival. The last is the horizon."""
@@ -143,6 +151,37 @@ class Target:
     def counts(self) -> Ints:
         """Rows in each class or, without classes, in each stratum."""
         return np.bincount(self.kind.strata(self), minlength=self.n_classes)
+
+    @cached_property
+    def totals(self) -> Floats:
+        """`counts`, with each row counted by its weight. They add up to the number of rows."""
+        return np.bincount(self.kind.strata(self), self.row_weights, self.n_classes).astype(float)
+
+    @cached_property
+    def effective_counts(self) -> Floats:
+        """`counts`, as the numbers of equally weighted rows that would be as informative."""
+        if self.weights is None:
+            return self.counts.astype(float)
+        return replace(self, units=np.arange(len(self))).effective_unit_counts
+
+    @cached_property
+    def effective_unit_counts(self) -> Floats:
+        """`unit_counts` likewise."""
+        if self.weights is None:
+            return self.unit_counts.astype(float)
+        strata = self.kind.strata(self)
+        parts = (np.flatnonzero(strata == code) for code in range(len(self.counts)))
+        return np.array([self.take(rows).effective_units if len(rows) else 0.0 for rows in parts])
+
+    @cached_property
+    def effective_units(self) -> float:
+        """`n_units` likewise."""
+        return self.n_units if self.weights is None else effective_size(self.unit_weights)
+
+    @cached_property
+    def unit_weights(self) -> Floats:
+        """The mean of each unit's `row_weights`; 0 for a unit that has no row here."""
+        return np.bincount(self.units, self.row_weights) / np.maximum(np.bincount(self.units), 1)
 
     @cached_property
     def present(self) -> Ints:
@@ -177,7 +216,7 @@ class Target:
     @property
     def balancing(self) -> Floats:
         """The weight for each class that gives all classes the same total, with a mean of 1."""
-        weights: Floats = len(self) / (len(self.present) * np.maximum(self.counts, 1.0))
+        weights: Floats = len(self) / (len(self.present) * np.where(self.counts, self.totals, 1))
         return weights
 
     def take(self, rows: Ints) -> Self:

@@ -125,7 +125,7 @@ def decomposition(ledger: Ledger) -> Decomposition | None:
         return None
     resamples = thrice[-1]
     target, (rows, made) = header.target, pooled(resamples)
-    weights = target.balancing[target.y] if header.metric.balanced else np.ones(len(target))
+    weights = target.row_weights * (target.balancing[target.y] if header.metric.balanced else 1.0)
     parts = decompose(target, rows, untuned(header, made).values, weights)
     if parts is None:
         return None

@@ -6,7 +6,7 @@ from typing import TypedDict
 import numpy as np
 
 from fewfold.arrays import Bools, Floats
-from fewfold.assessment.held_out import Made, joined, once_each
+from fewfold.assessment.held_out import Made, joined, once_by_weight
 from fewfold.data.kinds import CLASSIFICATION
 from fewfold.data.target import Target
 from fewfold.data.task import Label
@@ -79,15 +79,15 @@ def curves(target: Target, classes: Sequence[Label], made: Made) -> Curves:
         assert predictions.scores is not None
         chances, members = predictions.scores[:, target.positive], target.y[rows] == target.positive
         if 0 < members.sum() < len(rows):
-            found["precision_recall"] = precision_recall(chances, members)
-            found["decision_curve"] = decision_curve(chances, members, once_each(rows))
+            found["precision_recall"] = precision_recall(chances, members, target.row_weights[rows])
+            found["decision_curve"] = decision_curve(chances, members, once_by_weight(target, rows))
     return found
 
 
-def precision_recall(chances: Floats, members: Bools) -> PrecisionRecall:
+def precision_recall(chances: Floats, members: Bools, weights: Floats) -> PrecisionRecall:
     """From the highest cut-off to the lowest. Splits are pooled, as for average precision."""
-    false, true = roc_points(chances, members)[:, 1:]
-    share = float(members.mean())
+    false, true = roc_points(chances, members, weights)[:, 1:]
+    share = float(np.average(members, weights=weights))
     precision = share * true / (share * true + (1 - share) * false)
     return {
         "recall": true.round(4).tolist(),
@@ -118,7 +118,7 @@ def roc_curves(target: Target, classes: Sequence[Label], splits_made: Made) -> l
     curves: list[RocCurve] = []
     for code in [target.positive] if target.n_classes == 2 else largest:
         splits = [
-            (made.scores[:, code], target.y[rows] == code)
+            (made.scores[:, code], target.y[rows] == code, target.row_weights[rows])
             for rows, made in splits_made
             if made.scores is not None and 0 < (target.y[rows] == code).sum() < len(rows)
         ]
@@ -134,13 +134,13 @@ def roc_curves(target: Target, classes: Sequence[Label], splits_made: Made) -> l
     return curves
 
 
-def mean_roc(splits: Sequence[tuple[Floats, Bools]]) -> Floats:
+def mean_roc(splits: Sequence[tuple[Floats, Bools, Floats]]) -> Floats:
     """The mean of each split's curve, weighted by its pairs, so that its area is the AUC.
 
     Pooling the scores of different models would blur them, and show a smaller area.
     """
     curves = [roc_points(*split) for split in splits]
-    pairs = [members.sum() * (~members).sum() for _, members in splits]
+    pairs = [(weights @ members) * (weights @ ~members) for _, members, weights in splits]
     false = np.unique(np.concatenate([curve[0] for curve in curves]).round(9))
     # Just before and just after each rate, since a curve can rise straight up there.
     sides = (false[:, None] + [-1e-8, 1e-8]).ravel()
@@ -148,11 +148,11 @@ def mean_roc(splits: Sequence[tuple[Floats, Bools]]) -> Floats:
     return _thinned(np.stack([false.repeat(2), true]))
 
 
-def roc_points(scores: Floats, members: Bools) -> Floats:
+def roc_points(scores: Floats, members: Bools, weights: Floats | float = 1.0) -> Floats:
     """False and true positive rates, (2, points), thinned evenly along the curve's length."""
     order = np.argsort(-scores, kind="stable")
     ends = np.flatnonzero(np.diff(scores[order], append=-np.inf))
-    counts = np.stack([np.cumsum(~members[order]), np.cumsum(members[order])])[:, ends]
+    counts = np.cumsum((np.stack([~members, members]) * weights)[:, order], axis=1)[:, ends]
     rates: Floats = np.pad(counts / counts[:, -1:], ((0, 0), (1, 0)))
     return _thinned(rates)
 
@@ -175,14 +175,14 @@ def calibration_curve(target: Target, splits_made: Made) -> list[CalibrationBin]
     assert made.scores is not None
     called = np.full(len(rows), target.positive) if target.n_classes == 2 else made.values
     chances, came_true = made.scores[np.arange(len(rows)), called], target.y[rows] == called
-    distinct = len(np.unique(rows))
+    distinct, weights = len(np.unique(rows)), target.row_weights[rows]
     count = int(np.clip(distinct // _ROWS_A_BIN, 2, _MOST_BINS))
     # Equal widths keep the few confident calls of a rare class apart from the many others.
     bins = np.minimum((chances * count).astype(int), count - 1)
     return [
         {
-            "predicted": float(chances[bins == at].mean()),
-            "observed": float(came_true[bins == at].mean()),
+            "predicted": float(np.average(chances, weights=weights * (bins == at))),
+            "observed": float(np.average(came_true, weights=weights * (bins == at))),
             "rows": float((bins == at).mean() * distinct),
         }
         for at in np.unique(bins)

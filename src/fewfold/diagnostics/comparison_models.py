@@ -173,7 +173,9 @@ class _Fitter:
         target = as_fitted(self._task.target.take(self._train))
         train, test = np.split(np.arange(len(rows)), [len(self._train)])
         marked = not self._task.target.shares_units or informative_blanks(table, train, target)
-        encoder = preprocess(table, train, impute=self._impute, mark_blanks=marked)
+        encoder = preprocess(
+            table, train, impute=self._impute, mark_blanks=marked, weights=target.weights
+        )
         encoder, X = encode_training(encoder, table, train, np.arange(len(features)), target)
         data = encoder.encoded(X, target, self._metric.balanced)
         return _View(data, encoder.transform(table.values, test))

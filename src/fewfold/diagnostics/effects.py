@@ -9,6 +9,7 @@ from fewfold.arrays import Floats, Ints
 from fewfold.assessment.measures import Measures, measures_for
 from fewfold.assessment.permutation_importance import leading_features, predict_replaced
 from fewfold.data.table import Schema
+from fewfold.data.weighting import typical_rows
 from fewfold.diagnostics.guard import guarded
 from fewfold.execution.job import JobContext
 from fewfold.kernels.columns import LEVEL_MEAN
@@ -92,7 +93,9 @@ class EffectsJob:
         grids = [_grid(values, j in table.schema.levels) for j, values in columns]
         count = np.clip(_CELLS // len(model.encoder.level), _FEWEST_ROWS, _MOST_ROWS)
         rng = np.random.default_rng(derive_seed(context.seed, self.key))
-        rows = rng.permutation(table.n_rows)[:count]
+        rows = typical_rows(
+            context.task.rows, context.task.target.weights, min(count, table.n_rows), rng
+        )
         cells = table.dense(rows, model.inputs)
         return _averaged(measures_for(context.task.target), model, cells, features, grids)
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from fewfold.arrays import Array, Floats, Ints
 from fewfold.assessment.estimate import finite
-from fewfold.assessment.held_out import once_each, pooled
+from fewfold.assessment.held_out import once_by_weight, once_each, pooled
 from fewfold.data.kinds import CLASSIFICATION, REGRESSION
+from fewfold.data.weighting import weighted_quantile
 from fewfold.diagnostics.guard import for_kinds
 from fewfold.diagnostics.learning_curve import resamples_by_share
 from fewfold.ledger.records import Header, Ledger, Resample
@@ -73,7 +74,7 @@ def confusion(ledger: Ledger) -> Floats:
     """(true class, predicted class). A row held out several times is shared among its calls."""
     target, (rows, made) = ledger.header.target, pooled(ledger.resamples)
     counts = np.zeros((target.n_classes, target.n_classes))
-    np.add.at(counts, (target.y[rows], made.values), once_each(rows))
+    np.add.at(counts, (target.y[rows], made.values), once_by_weight(target, rows))
     return counts
 
 
@@ -139,13 +140,13 @@ def residuals(ledger: Ledger) -> Residuals:
     rows, truth, predicted = mean_predictions(ledger)
     misses = truth - predicted
     worst = np.argsort(-np.abs(misses), kind="stable")
-    squares = misses[worst] ** 2
+    target = ledger.header.target.take(rows)
+    weights = target.row_weights[worst]
+    squares, twentieth = weights * misses[worst] ** 2, weights.cumsum() - weights < len(rows) / 20
     return {
-        "mean": float(misses.mean()),
-        "quantiles": residual_quantiles(misses),
-        "worst_twentieth_share": float(
-            squares[: -(-len(rows) // 20)].sum() / max(squares.sum(), 1e-300)
-        ),
+        "mean": float(np.average(misses, weights=target.weights)),
+        "quantiles": residual_quantiles(misses, target.weights),
+        "worst_twentieth_share": float(squares[twentieth].sum() / max(squares.sum(), 1e-300)),
         "rows": [
             {
                 "row": str(ledger.header.ids[rows[at]]),
@@ -159,8 +160,9 @@ def residuals(ledger: Ledger) -> Residuals:
     }
 
 
-def residual_quantiles(misses: Floats) -> dict[str, float]:
-    return {f"{q:g}": float(np.quantile(misses, q)) for q in (0.05, 0.25, 0.5, 0.75, 0.95)}
+def residual_quantiles(misses: Floats, weights: Floats | None) -> dict[str, float]:
+    levels = (0.05, 0.25, 0.5, 0.75, 0.95)
+    return {f"{q:g}": float(weighted_quantile(misses, q, weights, "linear")) for q in levels}
 
 
 def _shown(header: Header, row: int) -> _Shown:

@@ -33,6 +33,18 @@ def for_kinds(
     return declare
 
 
+def unweighted_only(
+    measure: Callable[Concatenate[S, P], T],
+) -> Callable[Concatenate[S, P], T | None]:
+    """Make a diagnostic give None under sampling weights. The note "weights" names each."""
+
+    @wraps(measure)
+    def if_it_applies(subject: S, /, *args: P.args, **kwargs: P.kwargs) -> T | None:
+        return measure(subject, *args, **kwargs) if _target(subject).weights is None else None
+
+    return if_it_applies
+
+
 def _target(subject: Ledger | JobContext | Target) -> Target:
     if isinstance(subject, Target):
         return subject

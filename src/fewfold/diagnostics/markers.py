@@ -63,7 +63,10 @@ def find_markers(table: Table, target: Target, rows: Ints) -> tuple[Marker, ...]
 def _correlations(X: Floats, target: Target) -> Floats:
     """Centred columns' correlations with each class, or with the number: (outputs, columns)."""
     outputs = measures_for(target).responses(target)
-    outputs = outputs - outputs.mean(axis=1, keepdims=True)
+    outputs = outputs - np.average(outputs, 1, target.weights, keepdims=True)
+    if target.weights is not None:
+        roots = np.sqrt(target.weights)
+        outputs, X = outputs * roots, (X - np.average(X, 0, target.weights)) * roots[:, None]
     lengths = np.outer(np.linalg.norm(outputs, axis=1), np.linalg.norm(X, axis=0))
     correlations: Floats = outputs @ X / np.maximum(lengths, 1e-300)
     return correlations

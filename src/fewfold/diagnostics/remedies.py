@@ -126,7 +126,7 @@ class Comparisons:
             "members": len(members),
             "member_error": finite(self._metric.value(sums)),
             "committee_error": together.value,
-            "correlation": mean_correlation(errors),
+            "correlation": mean_correlation(errors, self._target.weights_at(rows)),
             "features": self._features("bagging"),
         }
 
@@ -194,12 +194,16 @@ def _selection(ledger: Ledger) -> Remedy | None:
     return {**_contrast(before, after), "features": round(float(size))}
 
 
-def mean_correlation(errors: Floats) -> float | None:
+def mean_correlation(errors: Floats, weights: Floats | None = None) -> float | None:
     """The mean correlation between pairs of members' errors, (members, rows)."""
     varying = errors[errors.std(axis=1) > 0]
     if len(varying) < 2:
         return None
-    return float(np.corrcoef(varying)[np.triu_indices(len(varying), 1)].mean())
+    covariances = np.cov(varying, aweights=weights)
+    spreads = np.sqrt(covariances.diagonal())
+    return float(
+        (covariances / np.outer(spreads, spreads))[np.triu_indices(len(varying), 1)].mean()
+    )
 
 
 def _contrast(before: HeldOutScores, after: HeldOutScores, comparisons: int = 1) -> Contrast:

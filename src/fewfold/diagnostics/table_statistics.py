@@ -30,7 +30,7 @@ from fewfold.diagnostics.distances import (
     squared_distances,
     untied,
 )
-from fewfold.diagnostics.guard import for_kinds, guarded
+from fewfold.diagnostics.guard import for_kinds, guarded, unweighted_only
 from fewfold.diagnostics.markers import Marker, MarkerJson, find_markers, marker_summary
 from fewfold.diagnostics.remedies import Comparisons, Remedy
 from fewfold.diagnostics.sampling import affordable_rows, thinned
@@ -113,6 +113,7 @@ class HeldOutStatisticsJob:
 
 
 @for_kinds(CLASSIFICATION)
+@unweighted_only
 def _floor(context: JobContext, features: Ints, rows: Ints | None = None) -> BayesFloor | None:
     """The Bayes floor on these rows. Only for all rows (None) does it list the conflicts."""
 
@@ -135,6 +136,7 @@ def _concentration(
 
 
 @for_kinds(CLASSIFICATION)
+@unweighted_only
 def _markers(context: JobContext, seed: int) -> tuple[Marker, ...] | None:
     task = context.task
     most = affordable_rows(_MARKER_ROWS, task.table.n_features)
@@ -143,6 +145,7 @@ def _markers(context: JobContext, seed: int) -> tuple[Marker, ...] | None:
 
 
 @for_kinds(CLASSIFICATION)
+@unweighted_only
 def _bounds(
     context: JobContext, rows: Ints, most_rows: int, features: Ints, seed: int
 ) -> BayesBounds | None:

@@ -8,6 +8,8 @@ import numpy as np
 from fewfold.arrays import Array, Floats
 from fewfold.data.checks.fingerprints import fingerprints
 from fewfold.data.table import Table
+from fewfold.data.target import Target
+from fewfold.data.weighting import mean_and_variance
 from fewfold.diagnostics.guard import guarded
 from fewfold.execution.job import JobContext
 from fewfold.ledger.records import JobKind, Ledger
@@ -39,7 +41,7 @@ class TestRows:
     kept: Predictions | None
 
     @classmethod
-    def of(cls, table: Table, delivered: Delivered, kept: Delivered | None) -> Self:
+    def of(cls, table: Table, target: Target, delivered: Delivered, kept: Delivered | None) -> Self:
         """`table` has the delivered model's features, which include the kept ones."""
 
         def predict(model: Delivered) -> Predictions:
@@ -47,7 +49,7 @@ class TestRows:
             return model.predict(table.take(own).values)
 
         made = guarded("the kept features' predictions", lambda: predict(kept)) if kept else None
-        return cls(moments(table, delivered), made)
+        return cls(moments(table, target, delivered), made)
 
 
 @storable("training-rows")
@@ -85,9 +87,11 @@ class TrainingRowsJob:
         return TrainingRows(
             None if task.groups is None else np.unique(task.groups.astype(str)),
             row_hashes(table),
-            moments(table, model),
+            moments(table, task.target, model),
             kept,
-            TestRows.of(test.table.take(model.model.inputs), model, kept) if test else None,
+            TestRows.of(test.table.take(model.model.inputs), test.target, model, kept)
+            if test
+            else None,
         )
 
 
@@ -109,15 +113,15 @@ def terms(delivered: Delivered) -> list[Term]:
     ]
 
 
-def moments(table: Table, delivered: Delivered) -> Floats:
+def moments(table: Table, target: Target, delivered: Delivered) -> Floats:
     """For each of `terms`: the mean and variance of its known cells, and the share blank."""
     found = []
     for at, level in terms(delivered):
         cells = table.dense(features=np.array([at]))[:, 0]
-        known = cells[~np.isnan(cells)]
-        known = known if level is None else known == level
-        spread = (known.mean(), known.var()) if len(known) else (np.nan, np.nan)
-        found.append((*spread, 1 - len(known) / len(cells)))
+        seen = ~np.isnan(cells)
+        known = cells[seen] if level is None else cells[seen] == level
+        spread = mean_and_variance(known, target.weights_at(seen)) if len(known) else (np.nan,) * 2
+        found.append((*spread, np.average(~seen, weights=target.weights)))
     return np.array(found).reshape(-1, 3)
 
 

@@ -101,16 +101,16 @@ def test_details(ledger: Ledger, tested: Tested, rows: TestRows | None) -> TestD
 def _confusion(ledger: Ledger, tested: Tested) -> list[ConfusionRow]:
     classes = ledger.header.classes
     counts = np.zeros((len(classes),) * 2)
-    np.add.at(counts, (tested.target.y, tested.predictions.values), 1)
+    np.add.at(counts, (tested.target.y, tested.predictions.values), tested.target.row_weights)
     return [
-        {"class": str(label), "rows": int(row.sum()), "predicted_as": row.tolist()}
-        for label, row in zip(classes, counts, strict=True)
+        {"class": str(label), "rows": int(rows), "predicted_as": row.tolist()}
+        for label, rows, row in zip(classes, tested.target.counts, counts, strict=True)
     ]
 
 
 @for_kinds(REGRESSION)
 def _residuals(target: Target, made: Predictions) -> dict[str, float]:
-    return residual_quantiles(target.y - made.values)
+    return residual_quantiles(target.y - made.values, target.weights)
 
 
 def _over_kept(ledger: Ledger, tested: Tested, kept: Predictions | None) -> list[KeptGain] | None:

@@ -10,13 +10,13 @@ MAX_ITERATIONS = 50
 
 
 @kernel
-def fit_scalings(margins: Floats, y: Ints, trust: Floats, weight: float, out: Floats) -> int:
+def fit_scalings(margins: Floats, y: Ints, trust: Floats, weights: Floats, out: Floats) -> int:
     """Fit each candidate's offsets and slope by Newton's method, with the slope at least zero.
 
     margins: (candidates, rows, classes), -inf for a class that a model never saw.
     out: (candidates, classes + 1), the slope last. A row of class k is taken to be of that class
     with probability trust[k], which keeps the slope finite on separable rows (Platt 1999).
-    Every row counts `weight` times. Returns how many candidates reached the iteration cap.
+    A row counts `weights` times. Returns how many candidates reached the iteration cap.
     """
     classes = margins.shape[2]
     system = np.empty((classes + 1, classes + 2))
@@ -29,7 +29,7 @@ def fit_scalings(margins: Floats, y: Ints, trust: Floats, weight: float, out: Fl
         best, iterations = np.inf, 0
         while iterations < MAX_ITERATIONS:
             iterations += 1
-            loss = _expand(margins[q], y, trust, weight, theta, chance, system)
+            loss = _expand(margins[q], y, trust, weights, theta, chance, system)
             if loss > best:
                 for k in range(classes + 1):
                     move[k] /= 2.0
@@ -50,7 +50,7 @@ def _expand(
     margins: Floats,
     y: Ints,
     trust: Floats,
-    weight: float,
+    weights: Floats,
     theta: Floats,
     chance: Floats,
     system: Floats,
@@ -62,7 +62,7 @@ def _expand(
         for b in range(classes + 2):
             system[a, b] = 0.0
     for i in range(len(y)):
-        row = margins[i]
+        row, weight = margins[i], weights[i]
         if row[y[i]] == -np.inf:
             continue
         peak, total, mean, seen = -np.inf, 0.0, 0.0, 0
@@ -76,21 +76,22 @@ def _expand(
         for k in range(classes):
             chance[k] /= total
             mean += chance[k] * row[k] if row[k] > -np.inf else 0.0
-        loss += peak + np.log(total)
+        loss += weight * (peak + np.log(total))
         own = trust[y[i]] if seen > 1 else 1.0
         for k in range(classes):
             if row[k] == -np.inf:
                 continue
             wanted = own if k == y[i] else (1.0 - own) / (seen - 1)
-            loss -= wanted * (slope * row[k] + theta[k])
-            system[k, classes + 1] += wanted - chance[k]
-            system[classes, classes + 1] += (wanted - chance[k]) * row[k]
-            system[k, k] += chance[k]
+            missed, given = weight * (wanted - chance[k]), weight * chance[k]
+            loss -= weight * wanted * (slope * row[k] + theta[k])
+            system[k, classes + 1] += missed
+            system[classes, classes + 1] += missed * row[k]
+            system[k, k] += given
             for b in range(k, classes):
-                system[k, b] -= chance[k] * chance[b]
-            system[k, classes] += chance[k] * (row[k] - mean)
-            system[classes, classes] += chance[k] * (row[k] - mean) ** 2
-    penalty = _OFFSET_PENALTY / weight
+                system[k, b] -= given * chance[b]
+            system[k, classes] += given * (row[k] - mean)
+            system[classes, classes] += given * (row[k] - mean) ** 2
+    penalty = _OFFSET_PENALTY
     for k in range(classes):
         loss += penalty * theta[k] ** 2 / 2.0
         system[k, k] += penalty

@@ -5,24 +5,28 @@ from fewfold.kernels.jit import kernel
 
 
 @kernel
-def count_beaten(scores: Floats, order: Ints, member: Bools, out: Floats) -> None:
-    """For each row, count the rows of the other side that it is rightly ordered with.
+def count_beaten(scores: Floats, order: Ints, member: Bools, weights: Floats, out: Floats) -> None:
+    """For each row, add up the weights of the other side's rows that it is rightly ordered with.
 
     scores, order (their argsort), out: (candidates, rows). Members should score higher; a tie
     counts a half.
     """
-    n, members = len(member), 0
+    n, members = len(member), 0.0
     for i in range(n):
-        members += member[i]
+        members += weights[i] * member[i]
     for q in range(len(scores)):
-        start, members_below = 0, 0
+        start, members_above, others_below = 0, members, 0.0
         while start < n:
-            end, tied = start + 1, 0 + member[order[q, start]]
-            while end < n and scores[q, order[q, end]] == scores[q, order[q, start]]:
-                tied += member[order[q, end]]
+            end, tied_members, tied_others = start, 0.0, 0.0
+            while end == start or (
+                end < n and scores[q, order[q, end]] == scores[q, order[q, start]]
+            ):
+                row = order[q, end]
+                tied_members += weights[row] * member[row]
+                tied_others += weights[row] * (1 - member[row])
                 end += 1
-            others_below = start - members_below + (end - start - tied) / 2
-            members_above = members - members_below - tied / 2
+            below, above = others_below + tied_others / 2, members_above - tied_members / 2
             for at in range(start, end):
-                out[q, order[q, at]] = others_below if member[order[q, at]] else members_above
-            start, members_below = end, members_below + tied
+                out[q, order[q, at]] = below if member[order[q, at]] else above
+            start = end
+            members_above, others_below = members_above - tied_members, others_below + tied_others

@@ -9,6 +9,7 @@ from fewfold.arrays import Floats, Ints
 from fewfold.citations import Citation, cite
 from fewfold.data.kinds import CLASSIFICATION, COUNT, REGRESSION, SURVIVAL, TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
+from fewfold.data.weighting import mean_and_variance
 from fewfold.learners.base import Fit, Importances, Learner, Params
 from fewfold.learners.holding import Holds
 from fewfold.learners.knots import SEGMENTS, Basis, Segments
@@ -63,6 +64,7 @@ class Additive(Learner):
     """
 
     name = "additive"
+    takes_weights = True
     kinds = tuple(_MODELS)
     output = "probability"
 
@@ -88,7 +90,8 @@ class Additive(Learner):
         # The design was centred, so the solver's intercepts are the mean sums.
         linear = LinearFit(slopes, fit.intercepts - slopes @ terms.mean(axis=0), fit.link)
         firsts = np.searchsorted(segments.columns, data.starts[:-1])
-        variances = [np.add.reduceat(terms * each, firsts, axis=1).var(axis=0) for each in slopes]
+        parts = (np.add.reduceat(terms * each, firsts, axis=1) for each in slopes)
+        variances = [mean_and_variance(part, data.target.weights)[1] for part in parts]
         return AdditiveFit(segments, linear, np.sqrt(np.sum(variances, axis=0)))
 
     def _sweep(self, data: Encoded, held_out: Floats, seed: int) -> Floats:

@@ -13,6 +13,7 @@ class Baseline(Learner):
     """Predicts the class shares, and so the majority class; the mean; or one risk for all."""
 
     name = "baseline"
+    takes_weights = True
     output = "probability"
 
     def _fit(self, data: Encoded, params: Params, seed: int) -> Fit:

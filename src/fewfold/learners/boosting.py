@@ -121,6 +121,7 @@ class Boosting(Learner):
     """
 
     name = "boosting"
+    takes_weights = True
     kinds = (CLASSIFICATION, REGRESSION, COUNT)
     costly_grid = True
 

@@ -44,11 +44,13 @@ class Calibration:
 def calibrate_margins(margins: Floats, target: Target, repeats: float) -> Calibration:
     """Fit to held-out margins, (..., rows, classes), in which a row appears `repeats` times."""
     *candidates, rows, classes = margins.shape
-    counts = target.counts / repeats
+    # The smoothing is worth about a row. It must not swamp a class of many rows with small weights.
+    scale = (target.effective_counts[target.present] / target.totals[target.present]).max()
+    counts, weights = (part * scale / repeats for part in (target.totals, target.row_weights))
     fitted = np.empty((int(np.prod(candidates)), classes + 1))
     flat = np.ascontiguousarray(margins).reshape(-1, rows, classes)
     trust = (counts + 1) / (counts + 2)
-    record_cap("calibration", fit_scalings(flat, target.y, trust, 1 / repeats, fitted))
+    record_cap("calibration", fit_scalings(flat, target.y, trust, weights, fitted))
     fitted = fitted.reshape(*candidates, classes + 1)
     return Calibration(fitted[..., -1], fitted[..., :-1])
 

@@ -50,6 +50,7 @@ class KNN(Learner):
     """The vote, or the mean, of the nearest rows by Euclidean distance."""
 
     name = "knn"
+    takes_weights = True
 
     counts: tuple[int, ...] = (25, 15, 9, 5, 3, 1)
 

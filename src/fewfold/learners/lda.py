@@ -25,6 +25,7 @@ class LDA(Learner):
     """
 
     name = "lda"
+    takes_weights = True
     kinds = (CLASSIFICATION,)
 
     shrinkages: tuple[float, ...] = (0.99, 0.8, 0.5, 0.1, 0.01)

@@ -31,6 +31,7 @@ class Logistic(Learner):
     """
 
     name = "logistic"
+    takes_weights = True
     kinds = (CLASSIFICATION,)
     output = "probability"
 

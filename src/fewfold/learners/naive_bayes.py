@@ -60,6 +60,7 @@ class NaiveBayes(Learner):
     """
 
     name = "naive-bayes"
+    takes_weights = True
     kinds = (CLASSIFICATION,)
 
     smoothings: tuple[float, ...] = (1.0, 0.1, 0.001)

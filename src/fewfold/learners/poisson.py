@@ -33,6 +33,7 @@ class Poisson(Learner):
     """
 
     name = "poisson"
+    takes_weights = True
     kinds = (COUNT,)
 
     penalties: tuple[float, ...] = (1000.0, 100.0, 10.0, 1.0, 0.01)

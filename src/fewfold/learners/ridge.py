@@ -23,6 +23,7 @@ class Ridge(Learner):
     """
 
     name = "ridge"
+    takes_weights = True
 
     penalties: tuple[float, ...] = (1000.0, 100.0, 10.0, 1.0, 0.1)
 

@@ -61,6 +61,10 @@ class SklearnLearner(Learner):
         kinds = _KINDS.get(kind, Learner.kinds)
         return cls(_short_name(estimator), _spelled_out(estimator), clone(estimator), kinds)
 
+    @property
+    def takes_weights(self) -> bool:  # type: ignore[override]
+        return _weighs(list(_steps(self.estimator).values())[-1])
+
     def describe(self, data: Encoded, params: Params) -> Params:
         text = _text(self.estimator)
         return {} if self.name.startswith(text.removesuffix("()")) else {"estimator": text}
@@ -145,15 +149,25 @@ def _wants_counts(step: Any) -> bool:
 
 
 def _weighting(steps: dict[str, Any], data: Encoded) -> dict[str, Any]:
-    """The row weights as an argument of `fit`, unless the user has set class weights already."""
+    """The weights as arguments of `fit`; without the classes' if the user has set those already."""
+    *before, (prefix, predictor) = steps.items()
+    own, given = data.target.row_weights, {}
+    for path, step in before if data.target.weights is not None else ():
+        if _weighs(step):
+            given[f"{path}sample_weight"] = own.copy()
+        else:
+            name = type(step).__name__
+            record("estimator-warning", f"{name} takes no weights, so it counted each row once")
+    weights = data.weights if getattr(predictor, "class_weight", None) is None else own
+    if _weighs(predictor) and (weights != 1).any():
+        given[f"{prefix}sample_weight"] = weights.copy()
+    return given
+
+
+def _weighs(step: Any) -> bool:
     from sklearn.utils.validation import has_fit_parameter
 
-    prefix, predictor = list(steps.items())[-1]
-    if (data.weights == 1).all() or getattr(predictor, "class_weight", None) is not None:
-        return {}
-    if not has_fit_parameter(predictor, "sample_weight"):
-        return {}
-    return {f"{prefix}sample_weight": data.weights.copy()}
+    return bool(has_fit_parameter(step, "sample_weight"))
 
 
 def _short_name(estimator: Any) -> str:

@@ -103,6 +103,10 @@ class Stacking(Learner):
     def most_rows(self) -> int | None:
         return min(filter(None, (member.most_rows for member in self.members)), default=None)
 
+    @property
+    def takes_weights(self) -> bool:  # type: ignore[override]
+        return all(member.takes_weights for member in self.members)
+
     def working_cells(self, rows: int, columns: int, outputs: int) -> int:
         return max(member.working_cells(rows, columns, outputs) for member in self.members)
 
@@ -151,7 +155,7 @@ def _tune(member: Learner, scores: Floats, judged: Encoded) -> tuple[int, Floats
         target, fitted = judged.target, calibrate_margins(margins, judged.target, 1.0)
         # The probabilities are to follow the weighted class shares.
         totals = np.bincount(target.y, judged.weights)[target.present]
-        fitted.offsets[:, target.present] += np.log(totals / target.counts[target.present])
+        fitted.offsets[:, target.present] += np.log(totals / target.totals[target.present])
         scores, scalings = (
             fitted.probabilities(margins),
             np.column_stack([fitted.offsets, fitted.slope]),

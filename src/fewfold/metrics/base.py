@@ -51,7 +51,8 @@ class Predictions:
 class Metric:
     """A measure of predictions.
 
-    tally: each row's contribution, (..., rows, tallies), among the rows of one split.
+    tally: each row's contribution, (..., rows, tallies), among the rows of one split. It leaves
+        out the row's own sampling weight, which `tally_rows` applies.
     total: the metric from summed tallies, (..., tallies) -> (...); NaN where it is undefined.
     needs: the least that it needs from a model.
     balanced: whether classes count equally, so that models are fitted with class weights.
@@ -61,6 +62,7 @@ class Metric:
         from the class sizes with the positive class first. None for a loss without such a bound.
     moments: whether tallies hold powers of the target, which lose their digits far from zero.
     operating_point: where the user fixed one, it sets the decision threshold.
+    takes_weights: false where a tally reads other rows, and does not count them by their weights.
     """
 
     name: str
@@ -77,6 +79,7 @@ class Metric:
     evidence: Callable[[Floats], float] | None = None
     moments: bool = False
     operating_point: OperatingPoint | None = None
+    takes_weights: bool = True
 
     def at(self, point: OperatingPoint | None) -> Self:
         """This metric at an operating point, which takes the place of any tuned threshold."""
@@ -104,11 +107,12 @@ class Metric:
             origin = whole.y.mean()
             truth = replace(truth, y=truth.y - origin)
             predictions = Predictions(predictions.values - origin)
-        return self.tally(truth, predictions)
+        tallies = self.tally(truth, predictions)
+        return tallies if truth.weights is None else tallies * truth.weights[:, None]
 
     def score(self, target: Target, predictions: Predictions) -> Floats:
         """The metric on these rows, for each candidate."""
-        if self.moments:
+        if self.moments or target.weights is not None:
             tallies = self.tally_rows(target, np.arange(len(target)), predictions)
         else:
             tallies = self.tally(target, predictions)

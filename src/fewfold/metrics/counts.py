@@ -40,7 +40,8 @@ def _pairs(target: Target, predictions: Predictions) -> Floats:
     A pair is in order if the event's row has the higher rate. Pairs of rows would reward a model
     for finding the rows of long exposure; these give it a half.
     """
-    counts, exposure = (part * target.row_weights for part in (target.y, target.exposures))
+    own = np.ones(len(target)) if target.weights is None else target.weights
+    counts, exposure = target.y * own, target.exposures * own
     flat = predictions.values.reshape(-1, len(target))
     tallies = np.empty((len(flat), len(target), 2))
     for rates, tally in zip(flat, tallies, strict=True):
@@ -49,7 +50,7 @@ def _pairs(target: Target, predictions: Predictions) -> Floats:
         above, below = found.sum() - found.cumsum() + found / 2, spent.cumsum() - spent / 2
         tally[:, 0] = counts * below[ranks] + exposure * above[ranks] - counts * exposure
     tallies[..., 1] = counts * (exposure.sum() - exposure) + exposure * (counts.sum() - counts)
-    return tallies.reshape(*predictions.values.shape, 2)
+    return tallies.reshape(*predictions.values.shape, 2) / own[:, None]
 
 
 POISSON_DEVIANCE = Metric("poisson_deviance", COUNT, _deviances, mean_of, False, (0.0, np.inf))

@@ -9,6 +9,7 @@ from scipy.special import expit, logit
 
 from fewfold.arrays import Floats
 from fewfold.data.target import Target
+from fewfold.data.weighting import weighted_quantile
 from fewfold.options.method import OPERATING_POINTS
 
 _MARGIN = 1e-9  # Well above the rounding error that counts as a tie between two classes.
@@ -45,9 +46,10 @@ class OperatingPoint:
             return 0.5
         scores = logit(np.clip(probabilities[rows, target.positive], _MARGIN, 1 - _MARGIN))
         sign = 1 if self.fixed == "specificity" else -1
-        units = len(np.unique(target.units[rows]))
+        own = target.take(np.flatnonzero(rows))
+        units = own.effective_units
         level = np.clip((self.value * (units + 1) - 0.5) / units, 0.0, 1.0)
-        cut = sign * np.quantile(sign * scores, level, method="hazen")
+        cut = sign * weighted_quantile(sign * scores, level, own.weights, "hazen")
         return float(np.clip(expit(cut) + sign * _MARGIN, _MARGIN / 2, 1 - _MARGIN / 2))
 
     def bounded(self, threshold: float, probabilities: Floats, target: Target) -> float:
@@ -64,7 +66,9 @@ class OperatingPoint:
         sign = 1 if self.fixed == "specificity" else -1
         scores = sign * probabilities[:, target.positive]
         least, most = (
-            np.quantile(scores[rows], self.value, method="higher") + _MARGIN for rows in (own, ~own)
+            float(weighted_quantile(scores[rows], self.value, target.weights_at(rows), "higher"))
+            + _MARGIN
+            for rows in (own, ~own)
         )
         moved = sign * max(min(sign * threshold, most), least)
         return float(np.clip(moved, _MARGIN / 2, 1 - _MARGIN / 2))

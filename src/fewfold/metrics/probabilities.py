@@ -37,15 +37,17 @@ def _ordered_pairs(target: Target, predictions: Predictions) -> Floats:
     assert predictions.scores is not None
     classes = [target.positive] if target.n_classes == 2 else range(target.n_classes)
     members = [target.y == k for k in classes]
-    right = [_right(predictions.scores[..., k], m) for k, m in zip(classes, members, strict=True)]
-    pairs = [np.broadcast_to(np.where(m, (~m).sum(), m.sum()), right[0].shape) for m in members]
-    return np.stack(right + pairs, axis=-1)
+    weights = np.ones(len(target)) if target.weights is None else target.weights.copy()
+    sides = zip(classes, members, strict=True)
+    right = [_right(predictions.scores[..., k], m, weights) for k, m in sides]
+    others = (np.where(m, weights @ ~m, weights @ m) for m in members)
+    return np.stack(right + [np.broadcast_to(one, right[0].shape) for one in others], axis=-1)
 
 
-def _right(scores: Floats, member: Bools) -> Floats:
+def _right(scores: Floats, member: Bools, weights: Floats) -> Floats:
     flat = np.ascontiguousarray(scores).reshape(-1, len(member))
     right = np.empty(flat.shape)
-    count_beaten(flat, np.argsort(flat, axis=-1), member, right)
+    count_beaten(flat, np.argsort(flat, axis=-1), member, weights, right)
     return right.reshape(scores.shape)
 
 
@@ -81,7 +83,8 @@ def _precisions(target: Target, predictions: Predictions) -> Floats:
     assert predictions.scores is not None
     positive = target.y == target.positive
     _, place = np.unique(-predictions.scores[:, target.positive], return_inverse=True)
-    found, flagged = np.bincount(place, positive), np.bincount(place).cumsum()
+    weights = target.row_weights
+    found, flagged = np.bincount(place, positive * weights), np.bincount(place, weights).cumsum()
     precision = found.cumsum() / flagged
     up, down = ((found / flagged * by)[::-1].cumsum()[::-1] for by in (1.0, precision))
     return np.column_stack([positive * (precision + up)[place] - down[place], positive])

@@ -51,10 +51,11 @@ def _timed_pairs(target: Target, risks: Floats, counted: Bools, weights: Floats)
     weights: the inverse chance of being followed up to each row's time.
     """
     stages = 2 * np.unique(target.y, return_inverse=True)[1] + ~target.events
-    tallies = _pairs(stages, risks, counted * weights**2, np.ones(len(target)))
+    own = np.ones(len(target)) if target.weights is None else target.weights
+    tallies = _pairs(stages, risks, counted * weights**2 * own, own)
     if target.competing is not None:
-        tallies += _pairs(stages, -risks, target.competing * weights, counted * weights)
-    return tallies
+        tallies += _pairs(stages, -risks, target.competing * weights * own, counted * weights * own)
+    return tallies / own[:, None]
 
 
 def _harrell_pairs(target: Target, predictions: Predictions) -> Floats:
@@ -112,9 +113,16 @@ def _events(sizes: Floats) -> float:
     return float(sizes[0])
 
 
-_concordance = partial(Metric, kind=SURVIVAL, total=mean_of, degree=2, evidence=_events)
+_concordance = partial(
+    Metric, kind=SURVIVAL, total=mean_of, degree=2, evidence=_events, takes_weights=False
+)
 _loss = partial(
-    Metric, kind=SURVIVAL, total=mean_of, greater_is_better=False, needs="probabilities"
+    Metric,
+    kind=SURVIVAL,
+    total=mean_of,
+    greater_is_better=False,
+    needs="probabilities",
+    takes_weights=False,
 )
 
 HARRELL_C = _concordance("harrell_c", tally=_harrell_pairs)
@@ -123,5 +131,7 @@ HORIZON_AUC = _concordance("horizon_auc", tally=_horizon_pairs)
 HORIZON_BRIER = _loss("horizon_brier", tally=_errors_at_horizon)
 INTEGRATED_BRIER = _loss("integrated_brier", tally=_errors_up_to_horizon)
 # For the verdict on the signal alone: no study is tuned by it.
-CONCORDANCE = _concordance("concordance", kind=REGRESSION, tally=_number_pairs, evidence=all_rows)
+CONCORDANCE = _concordance(
+    "concordance", kind=REGRESSION, tally=_number_pairs, evidence=all_rows, takes_weights=True
+)
 METRICS = (HARRELL_C, UNO_C, HORIZON_AUC, HORIZON_BRIER, INTEGRATED_BRIER)

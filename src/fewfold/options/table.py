@@ -16,6 +16,7 @@ _CHOICES = {
     "normalise": ("total",),
 }
 _NOT_FOR_SURVIVAL = {
+    "weights": "the survival models cannot take weights. To study the sample, --drop the column.",
     "time": "the follow-up time is the --target. To test on later patients, use --test-where.",
     "one_vs_rest": "say which values mean the event with --event COL=A,B.",
     "positive": "say which value means the event with --event COL=VALUE.",

@@ -1,16 +1,26 @@
-"""Methods that a table is too large for: each is refused, or run within a limit that is stated."""
+"""Methods that a table is too large for, or whose weights they cannot take.
 
-from collections.abc import Iterator, Sequence
+Each is refused, or run within a limit that is stated.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
 
 from fewfold.data.notice import Notice
+from fewfold.data.target import Target
 from fewfold.data.task import Task
 from fewfold.errors import InputError
+from fewfold.learners import LEARNERS
 from fewfold.learners.base import Learner
+from fewfold.metrics import METRICS, Metric
 from fewfold.procedure.budget import Budget, note, svm_fits
 from fewfold.procedure.defaults import defaults_for
 from fewfold.procedure.specification import Contender
+from fewfold.selection import SELECTORS
 from fewfold.selection.base import Selector
 from fewfold.selection.references import AllFeatures
+
+_Method: TypeAlias = Selector | Learner | Metric
 
 
 def refuse_unaffordable(
@@ -30,6 +40,26 @@ def refuse_unaffordable(
             raise InputError(
                 f"a table of {rows:,} rows and {features:,} features is too large for the learner "
                 f'"{learner.name}" without selection. Add a selector, as in --select {remedy}.'
+            )
+
+
+def refuse_unweighted(
+    target: Target, metric: Metric, pairs: Sequence[tuple[Selector, Learner]]
+) -> None:
+    """Under sampling weights, refuse any method that does not declare that it takes them."""
+    if target.weights is None:
+        return
+    kind, selectors, learners = target.kind, SELECTORS.values(), LEARNERS.values()
+    families: dict[str, tuple[Iterable[_Method], Iterable[_Method]]] = {
+        "selector": ([s for s, _ in pairs], [s for s in selectors if kind in s.kinds]),
+        "learner": ([one for _, one in pairs], [one for one in learners if kind in one.kinds]),
+        "metric": ([metric], [one for one in METRICS.values() if one.kind == kind]),
+    }
+    for family, (used, fitting) in families.items():
+        if refused := [one.name for one in used if not one.takes_weights]:
+            raise InputError(
+                f'the {family} "{refused[0]}" cannot take the weights of --weights. These can: '
+                f"{', '.join(one.name for one in fitting if one.takes_weights)}."
             )
 
 

@@ -9,6 +9,7 @@ from fewfold.arrays import Array, Floats, Ints
 from fewfold.data.preprocessing.blockwise import Blockwise
 from fewfold.data.preprocessing.encoded import Encoded
 from fewfold.data.target import Target
+from fewfold.data.weighting import mean_and_variance
 from fewfold.resampling import subsample
 from fewfold.selection.path import SelectionPath
 
@@ -22,11 +23,11 @@ def screen_scores(data: Encoded) -> Floats:
     It orders features as the F statistic does, and one with extra columns by its best part.
     `data.X` may be dense, blockwise or sparse.
     """
-    X, basis = data.X, _target_basis(data.target)
+    X, basis, weights = data.X, _target_basis(data.target), data.target.weights_at(slice(None))
     if isinstance(X, Blockwise):
-        explained, total = np.concatenate([_sums(block, basis) for block in X], axis=1)
+        explained, total = np.concatenate([_sums(run, basis, weights) for run in X], axis=1)
     else:
-        explained, total = _sparse_sums(X, basis) if isinstance(X, csr_array) else _sums(X, basis)
+        explained, total = (_sparse_sums if isinstance(X, csr_array) else _sums)(X, basis, weights)
     parts, owner = data.apart()
     explained, total = parts.per_feature(explained), parts.per_feature(total)
     # Rounding error must not decide between features with the same counts.
@@ -73,25 +74,24 @@ def capped_rows(target: Target, cap: int | None, seed: int) -> Ints:
 
 def _target_basis(target: Target) -> Floats:
     """Rows whose products with a column, squared and summed, are what the target explains."""
+    weights = target.row_weights
     if not target.kind.has_classes:
-        centred = target.amounts - target.amounts.mean()
-        basis: Floats = centred[None] / (np.linalg.norm(centred) or 1.0)
+        centred = target.amounts - np.average(target.amounts, weights=weights)
+        basis: Floats = weights * centred[None] / (np.sqrt(weights @ centred**2) or 1.0)
         return basis
-    counts = target.counts[target.present, None]
-    contrasts: Floats = ((target.y == target.present[:, None]) - counts / len(target)) / counts**0.5
-    return contrasts
+    totals = target.totals[target.present, None]
+    contrasts: Floats = ((target.y == target.present[:, None]) - totals / len(target)) / totals**0.5
+    return contrasts * weights
 
 
-def _sums(X: Floats, basis: Floats) -> Floats:
+def _sums(X: Floats, basis: Floats, weights: Floats | None) -> Floats:
     """Each centred column's explained and total sums of squares."""
-    return np.stack([np.square(basis @ X).sum(axis=0), np.einsum("ij,ij->j", X, X)])
+    total = np.einsum("ij,ij->j", X, X) if weights is None else weights @ np.square(X)
+    return np.stack([np.square(basis @ X).sum(axis=0), total])
 
 
-def _sparse_sums(X: csr_array, basis: Floats) -> Floats:
-    rows, width = X.shape
-    mean = np.bincount(X.indices, X.data, width) / rows
-    zeros = rows - np.bincount(X.indices, minlength=width)
-    total = np.bincount(X.indices, (X.data - mean[X.indices]) ** 2, width) + zeros * mean**2
+def _sparse_sums(X: csr_array, basis: Floats, weights: Floats | None) -> Floats:
+    total = X.shape[0] * mean_and_variance(X, weights)[1]
     return np.stack([np.square(X.T @ basis.T).sum(axis=1), total])
 
 

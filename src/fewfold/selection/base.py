@@ -51,6 +51,8 @@ class Selector(ABC):
     most_features, most_rows: caps on a costly method's input in a study, at each effort.
     p_values: "tests" where its path's p-values test each feature alone, and "associations" where
         `with_p_values` can add such. With "search", any p-values only guided the search.
+    takes_weights: whether its path counts each row by its sampling weight. If not, it is refused
+        under such weights.
 
     `_path` sees at least two classes, and a row of each. It breaks ties towards the earlier
     feature, and makes any split of its own with `fewfold.resampling`.
@@ -62,6 +64,7 @@ class Selector(ABC):
     most_features: ClassVar[ByEffort | None] = None
     most_rows: ClassVar[ByEffort | None] = None
     p_values: ClassVar[Literal["tests", "associations", "search"]] = "search"
+    takes_weights: ClassVar[bool] = False
 
     def citation(self, kind: TaskKind) -> Citation:
         """The full name of the method that runs for this kind of task."""

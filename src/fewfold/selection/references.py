@@ -15,6 +15,7 @@ class AllFeatures(Selector):
     """No selection."""
 
     name = "none"
+    takes_weights = True
     kinds = KINDS.values()
 
     def _path(self, data: Encoded, search: Search) -> SelectionPath:
@@ -26,6 +27,7 @@ class KeptOnly(Selector):
     """The kept features and no others: without any, the empty subset."""
 
     name = "kept"
+    takes_weights = True
     kinds = KINDS.values()
 
     def _path(self, data: Encoded, search: Search) -> SelectionPath:

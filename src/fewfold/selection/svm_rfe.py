@@ -41,6 +41,7 @@ class SvmRfe(Selector):
     """
 
     name = "svm-rfe"
+    takes_weights = True
 
     costs: tuple[float, ...] = COSTS
     step: float = 0.1

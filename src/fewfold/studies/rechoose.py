@@ -50,6 +50,8 @@ def _difference(ledger: Ledger, task: Task) -> str | None:
         return "its target, or the order of its rows, differs"
     if not np.array_equal(task.target.events, header.target.events):
         return "its events differ"
+    if not task.target.weighted_as(header.target):
+        return "its weights differ"
     if header.table_digest:
         same = header.table_digest == table_digest(task)
     else:

@@ -54,7 +54,11 @@ def build_validation(
     notices = list(settled(checked, test.matching.accept))
     score, measures = scored(header, tested)
     with collecting() as failures:
-        rows = TestRows.of(test.table, ledger.final.delivered, training.kept) if training else None
+        rows = (
+            TestRows.of(test.table, test.target, ledger.final.delivered, training.kept)
+            if training
+            else None
+        )
         details = test_details(ledger, tested, rows)
     notices += [
         *_absent_classes(details),

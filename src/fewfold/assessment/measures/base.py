@@ -16,6 +16,7 @@ from fewfold.assessment.measures.calibration import (
 )
 from fewfold.data.target import Target
 from fewfold.data.task import Label
+from fewfold.data.weighting import mean_and_variance
 from fewfold.ledger.records import Header
 from fewfold.metrics import Metric, Predictions
 from fewfold.metrics.survival import CONCORDANCE
@@ -76,7 +77,8 @@ class Measures:
         None where the predictions hardly vary.
         """
         x, y = made.values, target.y[rows]
-        if x.std() <= 0.1 * y.std():
+        of_x, of_y = mean_and_variance(np.column_stack([x, y]), target.weights_at(rows))[1]
+        if of_x <= 0.01 * of_y:
             return None
         return fitted_slope(target, rows, x, y, factor, lambda mean: (mean, np.ones(len(mean))))
 
@@ -91,8 +93,10 @@ class Measures:
     ) -> list[Expected]:
         """What one model expects of a test table, against what is there."""
         shift = mean_residual(tested, np.arange(len(tested)), made, 1.0)
-        seen, due = tested.y.mean(), made.values.mean()
-        return [judged_by_intercept(tested, None, seen, due, shift, tested.y.std())]
+        means, variances = mean_and_variance(
+            np.column_stack([tested.y, made.values]), tested.weights
+        )
+        return [judged_by_intercept(tested, None, means[0], means[1], shift, variances[0] ** 0.5)]
 
     def blind_tallies(
         self, metric: Metric, target: Target, made: Sequence[tuple[Ints, Predictions]]
@@ -145,7 +149,8 @@ class Measures:
 
     def directions(self, target: Target, X: Floats) -> Array:
         """For each column, a code for how it goes with the target, which `direction` words."""
-        signs: Floats = np.sign((target.amounts - target.amounts.mean()) @ X)
+        centred = target.amounts - np.average(target.amounts, weights=target.weights)
+        signs: Floats = np.sign((centred * target.row_weights) @ X)
         return signs
 
     def direction(self, header: Header, code: float) -> str:
@@ -166,7 +171,7 @@ class Measures:
 
 def mean_residual(target: Target, rows: Ints, made: Predictions, factor: float) -> Estimate:
     """What must be added to every predicted number for them to be right on average."""
-    misses = target.y[rows] - made.values
-    shift = float(misses.mean())
-    variance = cluster_variance(target, rows, (misses - shift) / len(rows), misses)
+    misses, own = target.y[rows] - made.values, target.row_weights[rows]
+    shift = float(np.average(misses, weights=own))
+    variance = cluster_variance(target, rows, (misses - shift) * own / own.sum(), misses)
     return symmetric(target, rows, shift, factor * variance)

@@ -87,13 +87,14 @@ def fitted_slope(
     family: each row's mean and variance, from its linear predictor.
     """
     design, coef = np.column_stack([np.ones(len(x)), x - x.mean()]), np.zeros(2)
+    own = target.row_weights[rows]
     for _ in range(30):
         mean, weights = family(design @ coef)
-        inverse = np.linalg.pinv((design.T * weights) @ design)
-        move = inverse @ (design.T @ (y - mean))
+        inverse, scores = np.linalg.pinv((design.T * weights * own) @ design), own * (y - mean)
+        move = inverse @ (design.T @ scores)
         coef += move
         if abs(move[1]) < 1e-8 and weights.max() > 1e-4:
-            variance = cluster_variance(target, rows, (design @ inverse[1]) * (y - mean), y - mean)
+            variance = cluster_variance(target, rows, (design @ inverse[1]) * scores, y - mean)
             return symmetric(target, rows, float(coef[1]), factor * variance)
     return None
 
@@ -124,5 +125,5 @@ def log_symmetric(target: Target, rows: Ints, ratio: float, variance: float) -> 
 
 
 def _margin(target: Target, rows: Ints, variance: float, comparisons: int = 1) -> float:
-    independent = len(np.unique(target.by_site.units[rows]))
+    independent = target.by_site.take(np.unique(rows)).effective_units
     return t_quantile(independent, comparisons) * float(np.sqrt(variance))

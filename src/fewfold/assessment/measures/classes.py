@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit, logit
 
-from fewfold.arrays import Array, Floats, Ints
+from fewfold.arrays import Array, Bools, Floats, Ints
 from fewfold.assessment.estimate import Estimate
 from fewfold.assessment.measures.base import Measures
 from fewfold.assessment.measures.calibration import (
@@ -86,7 +86,7 @@ class ClassMeasures(Measures):
         for code in codes:
             label, chances = str(classes[code]), self.outputs(made)[:, code]
             shift = _intercept(tested, rows, chances, code, 1.0, len(codes))
-            seen, due = tested.counts[code], chances.sum()
+            seen, due = tested.totals[code], chances @ tested.row_weights
             found.append(judged_by_intercept(tested, label, seen, due, shift))
         return found
 
@@ -102,9 +102,10 @@ class ClassMeasures(Measures):
         by_call_and_truth = metric.tally_rows(one_of_each, classes, every_call)
 
         def expected(rows: Ints, calls: Ints) -> Floats:
-            shares = np.bincount(calls, minlength=len(classes)) / len(calls)
+            own = target.row_weights[rows]
+            shares = np.bincount(calls, own, len(classes)) / own.sum()
             tallies: Floats = np.tensordot(shares, by_call_and_truth, 1)[target.y[rows]]
-            return tallies
+            return tallies * own[:, None]
 
         return [(rows, expected(rows, part.values)) for rows, part in made]
 
@@ -148,7 +149,8 @@ class ClassMeasures(Measures):
 
     def directions(self, target: Target, X: Floats) -> Array:
         """The class in which each column is highest."""
-        means = np.array([X[target.y == code].mean(axis=0) for code in target.present])
+        members = (target.y == code for code in target.present)
+        means = np.array([np.average(X[at], 0, target.weights_at(at)) for at in members])
         highest: Ints = target.present[means.argmax(axis=0)]
         return highest
 
@@ -178,13 +180,18 @@ def _intercept(
     truth, log_odds = target.y[rows] == code, _log_odds(chances)
     if truth.all() or not truth.any():
         return None
-    shift = _matching_shift(log_odds, float(truth.mean()))
+    own = target.row_weights[rows]
+    shift = _matching_shift(log_odds, truth, own)
     shifted = expit(log_odds + shift)
-    information = float(shifted @ (1 - shifted))
-    influence = (truth - shifted) / information
+    information = float(own @ (shifted * (1 - shifted)))
+    influence = own * (truth - shifted) / information
     robust = cluster_variance(target, rows, influence, truth - expit(log_odds))
     # With few rows of a class the robust variance is often too small by luck.
-    variance = max(robust, len(rows) / len(np.unique(rows)) / information)
+    # Each class gives its own rows' weights, as it may have been sampled at a rate of its own.
+    effects = (np.average(own[at], weights=own[at]) for at in (truth, ~truth))
+    share = np.average(truth, weights=own)
+    effect = np.dot(list(effects), [1 - share, share])
+    variance = max(robust, effect * len(rows) / len(np.unique(rows)) / information)
     return symmetric(target, rows, shift, factor * variance, comparisons)
 
 
@@ -195,11 +202,12 @@ def _observed_over_expected(
     truth = target.y[rows] == target.positive
     if not (truth.any() and chances.any()):
         return None
-    ratio = float(truth.sum() / chances.sum())
-    influence = (truth - ratio * chances) / truth.sum()
+    own = target.row_weights[rows]
+    ratio = float(own @ truth / (own @ chances))
+    influence = own * (truth - ratio * chances) / (own @ truth)
     variance = cluster_variance(target, rows, influence, truth - chances)
     # One more positive unit, which a model that was right on all of them might have missed.
-    variance += 1 / float(target.take(rows).unit_counts[target.positive]) ** 2
+    variance += 1 / float(target.take(rows).effective_unit_counts[target.positive]) ** 2
     return log_symmetric(target, rows, ratio, factor * variance)
 
 
@@ -213,12 +221,12 @@ def _log_odds(chances: Floats) -> Floats:
     return log_odds
 
 
-def _matching_shift(log_odds: Floats, share: float) -> float:
-    """The shift in log-odds that makes the mean probability equal to `share`.
+def _matching_shift(log_odds: Floats, truth: Bools, weights: Floats) -> float:
+    """The shift in log-odds that makes the mean probability equal to the true share.
 
     It is found by bisection, since Newton's steps overshoot where predictions are far off.
     """
-    shift, step = 0.0, 32.0
+    shift, step, observed = 0.0, 32.0, weights @ truth
     while (step := step / 2) > 1e-10:
-        shift += step if expit(log_odds + shift).mean() < share else -step
+        shift += step if weights @ expit(log_odds + shift) < observed else -step
     return shift

@@ -26,11 +26,13 @@ def class_notices(task: Task) -> list[Notice]:
             f"{lone * (rare[0][0] == 1)} Merge such classes with others, or leave their rows out."
         )
         notices.append(Notice("rare-class", message, severity="note"))
-    share = target.counts.max() / len(target)
+    share = target.totals.max() / len(target)
     if share >= _LOPSIDED:
+        whole = "rows" if target.weights is None else "weight"
         message = (
-            f'the class "{task.classes[target.counts.argmax()]}" has {share:.0%} of the rows, so '
-            "always guessing it has that accuracy. Judge by balanced_accuracy or roc_auc instead."
+            f'the class "{task.classes[target.totals.argmax()]}" has {share:.0%} of the {whole}, '
+            "so always guessing it has that accuracy. Judge by balanced_accuracy or roc_auc "
+            "instead."
         )
         notices.append(Notice("imbalance", message, severity="note"))
     return notices

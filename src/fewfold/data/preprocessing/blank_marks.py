@@ -22,11 +22,14 @@ def informative_blanks(table: Table, rows: Ints, target: Target) -> Bools:
     informative = np.zeros(table.n_features, bool)
     gapped, order = np.flatnonzero(table.missing_counts()), np.argsort(target.units, kind="stable")
     firsts = np.unique(target.units[order], return_index=True)[1]
+    weights = target.row_weights[order]
     for run in blocks(len(gapped), len(rows)):
         blank = np.isnan(table.dense(rows[order], gapped[run]))
-        centred = blank - blank.mean(axis=0)
+        centred = (blank - np.average(blank, 0, weights)) * weights[:, None]
         for y in outputs_of(target):
-            by_unit = np.add.reduceat(centred * (y[order] - y.mean())[:, None], firsts)
+            by_unit = np.add.reduceat(
+                centred * (y[order] - np.average(y[order], 0, weights))[:, None], firsts
+            )
             errors = np.linalg.norm(by_unit, axis=0)
             informative[gapped[run]] |= np.abs(by_unit.sum(axis=0)) > _EVIDENCE * errors
     return informative

@@ -20,7 +20,7 @@ class Encoded:
     X: (rows, columns), row-major. `X * scale + center` gives back numbers and 0/1 indicators.
     starts: feature j owns columns starts[j]:starts[j + 1], at least one.
     discrete: for each feature, whether it is binary or categorical.
-    weights: for each row; all 1 unless the metric is a balanced one.
+    weights: each row's sampling weight, times its class's under a balanced metric. The mean is 1.
     level: what each column is, as in `Encoder`; None if all are plain numbers or indicators.
     schema: given only where X holds the table's own cells, blanks too, for a learner that asks.
     """
@@ -38,7 +38,7 @@ class Encoded:
     @classmethod
     def of(cls, X: Floats, target: Target, weights: Floats | None = None) -> Self:
         """Take a numeric matrix as it is: one column for each feature, nothing scaled."""
-        rows, width = X.shape
+        width = X.shape[1]
         return cls(
             np.ascontiguousarray(X, np.float64),
             np.arange(width + 1),
@@ -46,7 +46,7 @@ class Encoded:
             np.zeros(width),
             np.ones(width),
             target,
-            np.ones(rows) if weights is None else weights,
+            target.row_weights if weights is None else weights,
         )
 
     @property

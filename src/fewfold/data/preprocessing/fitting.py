@@ -21,6 +21,7 @@ from fewfold.data.preprocessing.outliers import LEAST_DEVIATIONS, inlier_range, 
 from fewfold.data.table import Matrix, Schema, Table, blocks, dense_block, signed_log
 from fewfold.data.target import Target
 from fewfold.data.vocabulary import outside_vocabulary
+from fewfold.data.weighting import mean_and_variance
 from fewfold.kernels.columns import LEVEL_MEAN, MISSING_LEVEL, NUMERIC, summarise
 
 Impute: TypeAlias = Literal["median", "low"]
@@ -48,7 +49,7 @@ def encode_rows(
     table: Table, target: Target, rows: Ints, balanced: bool = False, damp_rare: bool = True
 ) -> tuple[Encoder, Encoded]:
     """`preprocess` on `rows` of the table, with those rows encoded densely."""
-    encoder = preprocess(table, rows, damp_rare)
+    encoder = preprocess(table, rows, damp_rare, weights=target.weights_at(rows))
     X = encoder.transform(table.values, rows)
     return encoder, encoder.encoded(X, target.take(rows), balanced)
 
@@ -59,6 +60,7 @@ def preprocess(
     damp_rare: bool = True,
     impute: Impute = "median",
     mark_blanks: bool | Bools = False,
+    weights: Floats | None = None,
 ) -> Encoder:
     """Fit all that is learnt from training rows without their target.
 
@@ -66,13 +68,16 @@ def preprocess(
         scikit-learn selectors turn it off, since they promise plain standardisation.
     mark_blanks: give a number with a few blanks or more a second column, which marks them.
         One value for all features, or one for each.
+    weights: those of `rows`, for the medians, centres and scales. What is rare or an outlier is a
+        matter of the rows at hand, whatever they stand for.
     """
-    discrete, numeric, blanks = _numeric_columns(table, rows, damp_rare, impute)
+    discrete, numeric, blanks = _numeric_columns(table, rows, damp_rare, impute, weights)
     categorical = np.array(list(table.schema.levels), np.int64)
     indicators: dict[int, Floats] = {}
     for run in blocks(len(categorical), len(rows)):
         codes = table.dense(rows, categorical[run]).T
-        indicators.update(zip(categorical[run], map(_indicator_columns, codes), strict=True))
+        found = (_indicator_columns(one, weights) for one in codes)
+        indicators.update(zip(categorical[run], found, strict=True))
     widths = np.ones(table.n_features, np.int64)
     for j, block in indicators.items():
         widths[j], discrete[j], blanks[j] = block.shape[1], True, 0
@@ -85,7 +90,10 @@ def preprocess(
     gapped = np.flatnonzero(mark_blanks & (blanks >= FEWEST_BLANKS) & (blanks < len(rows)))
     if not len(gapped):
         return encoder
-    marks = np.broadcast_arrays(MISSING_LEVEL, 1.0, blanks[gapped] / len(rows), 0.5)
+    shares = blanks[gapped] / len(rows)
+    for run in blocks(len(gapped), len(rows)) if weights is not None else ():
+        shares[run] = np.average(np.isnan(table.dense(rows, gapped[run])), 0, weights)
+    marks = np.broadcast_arrays(MISSING_LEVEL, 1.0, shares, 0.5)
     return encoder.extended(gapped, np.stack(marks), {})
 
 
@@ -106,7 +114,8 @@ def encode_training(
         return encoder, encoder.transform(table.values, rows, features)
     owners, columns = zip(*found, strict=True)
     blank, training = places_of(np.array(np.nan)), np.array([c.training for c in columns])
-    center, scale = training.mean(axis=1), training.std(axis=1)
+    center, variance = mean_and_variance(training.T, target.weights)
+    scale = np.sqrt(variance)
     added = np.broadcast_arrays(LEVEL_MEAN, [c.means[blank] for c in columns], center, scale)
     means = {at: column.means for at, column in enumerate(columns)}
     encoder = encoder.extended(np.array(owners), np.stack(added), means)
@@ -128,7 +137,7 @@ def is_constant(low: Floats, high: Floats) -> Bools:
 
 
 def _numeric_columns(
-    table: Table, rows: Ints, damp_rare: bool, impute: Impute
+    table: Table, rows: Ints, damp_rare: bool, impute: Impute, weights: Floats | None
 ) -> tuple[Bools, Floats, Ints]:
     """Each feature as a number: whether it is binary, its column's fields, and its blanks.
 
@@ -140,17 +149,20 @@ def _numeric_columns(
     inliers, suspects = np.stack([low, high]), _suspects(values, whole)
     inliers[:, suspects] = inlier_range(values, rows, suspects)
     ends = limits(low, high, inliers)
+    if weights is not None:
+        mean, spread = _weighted_moments(values, rows, weights)
     fill, blanks = mean.copy(), np.zeros(len(mean), np.int64)
     irregular = np.flatnonzero(np.isnan(mean) | (inliers[0] > low) | (inliers[1] < high))
     for run in blocks(len(irregular), len(rows)):
         at = irregular[run]
         cells = np.clip(dense_block(values, rows, at), *ends[:, at])
         binary[at] = ~((cells > inliers[0, at]) & (cells < inliers[1, at])).any(axis=0)
-        blanks[at], fill[at] = np.isnan(cells).sum(axis=0), _medians(cells)
+        blanks[at], fill[at] = np.isnan(cells).sum(axis=0), _medians(cells, weights)
         if impute == "low":
             fill[at] = _low_fills(table.schema, at, inliers[0, at], binary[at], fill[at])
         cells = np.where(np.isnan(cells), fill[at], cells)
-        mean[at], spread[at], zeros[at] = cells.mean(0), cells.std(0), (cells == 0).sum(0)
+        mean[at], variance = mean_and_variance(cells, weights)
+        spread[at], zeros[at] = np.sqrt(variance), (cells == 0).sum(0)
     if impute == "low":
         full = np.flatnonzero(blanks == 0)
         fill[full] = _low_fills(table.schema, full, inliers[0, full], binary[full], fill[full])
@@ -213,8 +225,23 @@ def _summarise_sparse(values: csr_array) -> tuple[Floats, Floats, Floats, Floats
     )
 
 
-def _medians(cells: Floats) -> Floats:
+def _weighted_moments(values: Matrix, rows: Ints, weights: Floats) -> tuple[Floats, Floats]:
+    """Each feature's mean and standard deviation; NaN where it has a blank."""
+    if not isinstance(values, np.ndarray):
+        mean, variance = mean_and_variance(values[rows], weights)
+    else:
+        runs = blocks(values.shape[1], len(rows)) or [slice(0)]
+        mean, variance = np.hstack([mean_and_variance(values[rows, run], weights) for run in runs])
+    return mean, np.sqrt(variance)
+
+
+def _medians(cells: Floats, weights: Floats | None) -> Floats:
     """Each column's lower median: a value that occurs, so that a binary feature stays binary."""
+    if weights is not None:
+        order, each = np.argsort(cells.T), np.arange(cells.shape[1])
+        below = np.cumsum(weights[order] * ~np.isnan(cells.T[each[:, None], order]), axis=1)
+        middle = order[each, (2 * below >= below[:, -1:]).argmax(axis=1)]
+        return np.nan_to_num(cells[middle, each])
     ordered = np.array(cells.T, order="C")
     ordered.sort()
     known = len(cells) - np.isnan(ordered).sum(axis=1)
@@ -232,18 +259,20 @@ def _low_fills(schema: Schema, features: Ints, low: Floats, binary: Bools, usual
     return np.where(exempt, usual, np.where(low > 0, half, low))
 
 
-def _indicator_columns(codes: Floats) -> Floats:
+def _indicator_columns(codes: Floats, weights: Floats | None) -> Floats:
     """Level, fill, center and scale of one categorical feature's indicators.
 
     Missing is a level like any other. A level seen once gets no indicator, so that an identifier
     has nothing to offer; of exactly two levels, only the rarer needs one.
     """
-    levels, counts = np.unique(np.nan_to_num(codes, nan=MISSING_LEVEL), return_counts=True)
+    codes = np.nan_to_num(codes, nan=MISSING_LEVEL)
+    levels, counts = np.unique(codes, return_counts=True)
     common = np.argsort(-counts, kind="stable")[:MOST_INDICATORS]
     common = common[1:] if len(levels) == 2 else np.sort(common[counts[common] > 1])
     if len(common) == 0:
         return np.array([[np.inf], [0.0], [0.0], [1.0]])
-    share = counts[common] / len(codes)
+    totals = counts if weights is None else np.bincount(np.searchsorted(levels, codes), weights)
+    share = totals[common] / totals.sum()
     fill = levels[common] == MISSING_LEVEL
     scale = np.full(len(common), 0.5 if len(common) == 1 else np.sqrt(0.5))
     return np.stack([levels[common], fill, share, scale])

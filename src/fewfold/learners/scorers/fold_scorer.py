@@ -35,7 +35,9 @@ class FoldScorer:
         self.truths = [target.take(split.test) for split in splits]
         self._weights = [weights[split.test] for split in splits]
         self._total_weight = sum(part.sum() for part in self._weights)
+        self._weighted = target.weights is not None
         self._squared = metric.tally in (MSE.tally, R2.tally)
+        self._target, self._splits = target, splits
         if target.regression:
             # Centred, so that a large mean does not swamp the spread that R2 divides by.
             centred = replace(target, y=target.y - target.y.mean())
@@ -74,8 +76,10 @@ class FoldScorer:
 
     def _tally_numbers(self, fold: int, values: Floats, sums: Floats) -> None:
         sum_squares(np.ascontiguousarray(values), self.truths[fold].y, self._perfect[fold], sums)
-        if not self._squared:
+        if self._weighted or not self._squared:
             sums[:, :-1] = self._summed(fold, Predictions(values))
+        if self._weighted:
+            sums[:, -1] = np.square(values - self.truths[fold].y) @ self._weights[fold]
 
     def _tally_classes(self, fold: int, outputs: Floats, form: Form, sums: Floats) -> None:
         truth = self.truths[fold]
@@ -85,7 +89,7 @@ class FoldScorer:
             outputs, form != "probability", truth.y, weights, self.pooled, confusion, losses
         )
         sums[:, -1] = losses
-        if self.metric.needs == "values":
+        if self.metric.needs == "values" and not self._weighted:
             sums[:, :-1] = confusion @ self._by_case
         else:
             scores = self._as_needed(both_sides(outputs), form)
@@ -100,8 +104,8 @@ class FoldScorer:
         return softmax(outputs)
 
     def _summed(self, fold: int, predictions: Predictions) -> Floats:
-        truth = self.truths[fold]
-        return np.ones(len(truth)) @ self.metric.tally(truth, predictions)
+        rows = self._splits[fold].test
+        return np.ones(len(rows)) @ self.metric.tally_rows(self._target, rows, predictions)
 
 
 def both_sides(outputs: Floats) -> Floats:

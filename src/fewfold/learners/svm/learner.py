@@ -31,6 +31,7 @@ class LinearSVM(Learner):
     """
 
     name = "svm"
+    takes_weights = True
 
     costs: tuple[float, ...] = (0.001, 0.01, 0.1, 1.0, 10.0)
     tol: float = 1e-3

@@ -54,6 +54,7 @@ class RBFSVM(Learner):
     """
 
     name = "svm-rbf"
+    takes_weights = True
 
     sharpnesses: tuple[float, ...] = (0.25, 1.0, 4.0)
     costs: tuple[float, ...] = (0.1, 1.0, 10.0)

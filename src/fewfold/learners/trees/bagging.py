@@ -11,7 +11,7 @@ from fewfold.citations import Citation, cite
 from fewfold.data.kinds import TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
 from fewfold.learners.base import Fit, Learner, Params
-from fewfold.learners.trees.bags import Bags, draw_bags, out_of_bag
+from fewfold.learners.trees.bags import Bags, bags_for, once_drawn, out_of_bag
 from fewfold.learners.trees.committee import FitCommittee, TreeCommittee, Trees, as_votes
 from fewfold.learners.trees.growing import grow, rules_for
 from fewfold.learners.trees.tree import Tree
@@ -45,6 +45,10 @@ class Bagging(Learner):
     def raw(self) -> bool:
         return self.member.raw
 
+    @property
+    def takes_weights(self) -> bool:  # type: ignore[override]
+        return self.member.takes_weights
+
     def working_cells(self, rows: int, columns: int, outputs: int) -> int:
         return _CELLS_A_ROW * rows * outputs
 
@@ -68,14 +72,15 @@ class Bagging(Learner):
         """The members, which must be trees: by default the deepest of the grid."""
         assert isinstance(self.member, Tree)
         depth = self.member.depths[-1] if params is None else params["depth"]
-        return grow(data, rules_for(depth, self.member.min_leaf, self.tries(data)), *bags, jobs)
+        rules = rules_for(depth, self.member.min_leaf, self.tries(data))
+        return grow(once_drawn(data), rules, *bags, jobs)
 
     def tries(self, data: Encoded) -> int:
         """How many features a tree draws at each node."""
         return data.n_features
 
     def _fit(self, data: Encoded, params: Params, seed: int) -> Fit:
-        bags, weights = draw_bags(data.target.units, self.members, seed), np.ones(self.members)
+        bags, weights = bags_for(data.target, self.members, seed), np.ones(self.members)
         if isinstance(self.member, Tree):
             trees = self.grow(data, bags, params).inspected(data, self.member.min_leaf, bags.copies)
             leaves = trees.leaves(data.X, skip=bags.copies)
@@ -88,7 +93,7 @@ class Bagging(Learner):
         return replace(committee, errors=out_of_bag(data, bags.copies, value, cells).errors)
 
     def _sweep(self, data: Encoded, held_out: Floats, seed: int) -> Floats:
-        bags = draw_bags(data.target.units, self.members, seed)
+        bags = bags_for(data.target, self.members, seed)
         if isinstance(self.member, Tree):
             return self.member.at_each_depth(self.grow(data, bags), held_out)
         sweeps = (self.member.sweep(bag, held_out, own) for bag, own in _samples(data, bags))
@@ -124,6 +129,6 @@ class Forest(Bagging):
 
 def _samples(data: Encoded, bags: Bags) -> Iterator[tuple[Encoded, int]]:
     """Each member's rows, whose copies still share a unit, and its seed."""
-    rows = np.arange(len(data.y))
+    rows, data = np.arange(len(data.y)), once_drawn(data)
     for copies, seed in zip(*bags, strict=True):
         yield data.take_rows(rows.repeat(copies)), int(seed) >> 33

@@ -1,16 +1,19 @@
 """Bootstrap samples for all members of an ensemble, and its out-of-bag scores."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from fewfold.arrays import Array, Floats, Ints
 from fewfold.data.preprocessing.encoded import Encoded
+from fewfold.data.target import Target
 from fewfold.kernels.committees import count_draws, tally_out_of_bag
 from fewfold.learners.trees.committee import plain
 from fewfold.learners.trees.growing import seeds_from
 
 _MOST_DRAWS = 2**20
+_HIGHEST_RATE = 50.0  # A row's copies are counted in one byte.
 
 
 class Bags(NamedTuple):
@@ -36,22 +39,56 @@ class OutOfBag(NamedTuple):
     errors: Floats
 
 
-def draw_bags(units: Ints, members: int, seed: int, repeats: Ints | None = None) -> Bags:
+def drawing_rates(target: Target) -> Floats | None:
+    """The part of each row's sampling weight by which its unit is drawn; None without weights.
+
+    A full tree gives each row a leaf of its own, where a weight has no say. So rows are drawn by
+    their weights, but within their classes, or a rare class would be missing from most samples.
+    """
+    if target.weights is None:
+        return None
+    relative = (
+        target.row_weights
+        * (target.counts / np.maximum(target.totals, 1e-300))[target.kind.strata(target)]
+    )
+    rates: Floats = (
+        np.bincount(target.units, relative)[target.units] / np.bincount(target.units)[target.units]
+    )
+    return np.minimum(rates, _HIGHEST_RATE)
+
+
+def bags_for(target: Target, members: int, seed: int) -> Bags:
+    """Samples of these rows, to be fitted with the weights of `once_drawn`."""
+    return draw_bags(target.units, members, seed, rates=drawing_rates(target))
+
+
+def once_drawn(data: Encoded) -> Encoded:
+    """With the part of the weights that `bags_for` has not used up."""
+    if (rates := drawing_rates(data.target)) is None:
+        return data
+    left = replace(data.target, weights=data.target.row_weights / rates)
+    return replace(data, target=left, weights=data.weights / rates)
+
+
+def draw_bags(
+    units: Ints, members: int, seed: int, repeats: Ints | None = None, rates: Floats | None = None
+) -> Bags:
     """Draw whole units with replacement, as `resampling.bootstrap` does.
 
     A larger ensemble begins with the samples of a smaller one.
 
     repeats: for each unit, in order, how many units it stands for.
+    rates: for each row, how likely its unit is to be drawn, beside the others.
     """
-    names, units = np.unique(units, return_inverse=True)
+    names, firsts, units = np.unique(units, return_index=True, return_inverse=True)
+    chances = None if rates is None else rates[firsts] / rates[firsts].sum()
     tickets = np.arange(len(names)).repeat(1 if repeats is None else repeats)
     rng, size = np.random.default_rng(seed), max(_MOST_DRAWS // len(tickets), 1)
     copies = np.empty((members, len(units)), np.uint8)
     for start in range(0, members, size):
         batch = copies[start : start + size]
-        count_draws(
-            rng.integers(len(tickets), size=(len(batch), len(tickets))), tickets, units, batch
-        )
+        drawn = rng.choice(len(tickets), (len(batch), len(tickets)), p=chances)
+        count_draws(drawn, tickets, units, batch)
     return Bags(copies, seeds_from(seed, members))
 
 

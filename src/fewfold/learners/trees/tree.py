@@ -19,6 +19,7 @@ class Tree(Learner):
     """One tree, split by Gini impurity or squared error. `depths` ascend; None is no limit."""
 
     name = "tree"
+    takes_weights = True
 
     depths: tuple[int | None, ...] = (1, 2, 3, 4, 6, None)
     min_leaf: int = 1

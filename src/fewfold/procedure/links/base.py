@@ -1,7 +1,7 @@
 """The way from a learner's scores to predictions, and how it is fitted on held-out rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -125,8 +125,8 @@ class LinkFitter:
         self.fitted = self.as_fitted(training, logged)
         self.target = self.fitted.take(held_out)
         self.repeats = len(held_out) / len(np.unique(held_out))
-        self.weights = np.ones(len(held_out))
-        counts = training.unit_counts
+        self.weights = training.row_weights[held_out]
+        counts = training.effective_unit_counts
         self.evidence = int(counts[counts > 0].min())
 
     @classmethod
@@ -157,7 +157,8 @@ class LinkFitter:
 
     def losses_of(self, made: Predictions) -> Floats:
         smooth = METRICS[self.target.kind.tuning_loss(self.metric.name)]
-        return smooth.tally_rows(self.target, np.arange(len(self.target)), made)[..., 0]
+        plain = replace(self.target, weights=None)  # They are in `weights`.
+        return smooth.tally_rows(plain, np.arange(len(plain)), made)[..., 0]
 
 
 def negligible(slope: Floats, fit: Fit) -> bool:

@@ -78,7 +78,7 @@ class ClassFitter(LinkFitter):
         super().__init__(training, held_out, metric, logged)
         self._balancing = training.balancing
         self._class_weights = self._balancing ** float(metric.balanced)
-        self.weights = self._class_weights[self.target.y]
+        self.weights = self.weights * self._class_weights[self.target.y]
 
     @classmethod
     def check_log_target(cls, task: Task) -> None:

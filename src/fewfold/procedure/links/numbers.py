@@ -10,6 +10,7 @@ from fewfold.data.kinds import are_counts
 from fewfold.data.preprocessing.outliers import REACH, clip_outliers
 from fewfold.data.target import Target
 from fewfold.data.task import Task
+from fewfold.data.weighting import weighted_quantile
 from fewfold.errors import InputError, counted
 from fewfold.learners.base import Learner, LinearForm
 from fewfold.metrics import METRICS, Metric
@@ -33,9 +34,14 @@ class BackTransform(Link):
     most: float
 
     @classmethod
-    def of(cls, residuals: Floats, training: Floats, median: bool) -> Self:
+    def of(
+        cls, residuals: Floats, training: Floats, median: bool, weights: Floats | None = None
+    ) -> Self:
         """One shift for each row of residuals (last axis). Both arguments are on the log scale."""
-        shift = np.median(residuals, axis=-1) if median else np.log(np.exp(residuals).mean(axis=-1))
+        if median:
+            shift = weighted_quantile(residuals, 0.5, weights, "linear")
+        else:
+            shift = np.log(np.average(np.exp(residuals), -1, weights))
         low, high = np.exp([training.min(), training.max()])
         return cls(shift, float(high + REACH * (high - low)))
 
@@ -86,4 +92,5 @@ class NumberFitter(LinkFitter):
         if not self._logged:
             return Identity()
         median = self.metric.tally is METRICS["mae"].tally
-        return BackTransform.of(np.log(self.target.y) - scores[..., 0], self.fitted.y, median)
+        residuals = np.log(self.target.y) - scores[..., 0]
+        return BackTransform.of(residuals, self.fitted.y, median, self.target.weights)

@@ -114,6 +114,8 @@ def inclusion(
 
 
 def _refusal(task: Task, design: Design) -> str | None:
+    if task.target.weights is not None:
+        return "claims cannot take the weights of --weights. The tests of each feature do"
     if task.target.time is not None:
         return (
             "claims need independent rows, and --time says that these follow each other. "

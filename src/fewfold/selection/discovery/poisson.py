@@ -85,7 +85,7 @@ def poisson_tests(
     design: Design, cells: Floats, seen: Bools, discrete: bool, picked: Ints | None = None
 ) -> Tests:
     """As `linear_tests`. The effect is a log rate ratio, with Wald's interval."""
-    (X, spreads), each = standardised(cells), np.arange(len(cells))
+    (X, spreads), each = standardised(cells, design.target.weights), np.arange(len(cells))
     known = design.covariates[None] * seen[:, :, None]
     null = _Fit.constant(design, seen).beside(known[:, :, :0], known)
     axes, rank = basis(known)

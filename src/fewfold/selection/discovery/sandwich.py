@@ -40,13 +40,18 @@ class FTest(NamedTuple):
         half: Floats = special.stdtrit(self.below, 1 - MISS / 2 / picks) * np.sqrt(self.expected)
         return half
 
+    def widened(self, factor: Floats) -> Self:
+        return self._replace(expected=self.expected * factor)
+
     def thinned(self, share: Floats, freedom: Floats) -> Self:
         """The test as if only this share of the rows, which have `freedom` in all, counted."""
         below = np.minimum(self.below, share * freedom)
         return self._replace(expected=self.expected / share, below=below)
 
 
-def sandwich_test(given: Floats, shifted: Floats, known: Floats) -> FTest:
+def sandwich_test(
+    given: Floats, shifted: Floats, known: Floats, sampled: Floats | float = 1.0
+) -> FTest:
     """Whether the `given` columns shift the others, whose variance may differ from row to row.
 
     The explained sum of squares is divided by its expectation under the rows' own variances (HC3),
@@ -55,6 +60,7 @@ def sandwich_test(given: Floats, shifted: Floats, known: Floats) -> FTest:
     Box's smaller correction leaves the far tail too liberal.
 
     known: an orthonormal basis of the covariates, which both sides are already free of.
+    sampled: the rows' sampling weights, by whose roots both sides were multiplied.
     """
     axes, (shifted, outputs) = basis(given)[0], basis(shifted)
     weights = np.square(axes).sum(axis=2)
@@ -64,7 +70,7 @@ def sandwich_test(given: Floats, shifted: Floats, known: Floats) -> FTest:
     errors = np.where(fitted[:, :, None], shifted, shifted - axes @ along)
     squares = np.square(errors).sum(axis=2) / rest**2
     expected = (weights * squares).sum(axis=1)
-    variances = _class_variances(given, weights, squares)
+    variances = sampled * _class_variances(given, weights * sampled, squares / sampled)
     parts = np.nan_to_num(axes.mT @ (axes * variances[:, :, None]))
     above = expected / np.linalg.eigvalsh(parts)[:, -1]
     below = expected**2 / (np.square(weights * variances) / rest).sum(axis=1)

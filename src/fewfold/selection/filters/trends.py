@@ -6,6 +6,7 @@ import numpy as np
 
 from fewfold.arrays import Floats, Ints
 from fewfold.data.preprocessing.encoded import Encoded
+from fewfold.data.weighting import mean_and_variance
 
 
 class Trends(NamedTuple):
@@ -28,12 +29,12 @@ def trends(data: Encoded) -> Trends:
     else:
         classes = np.array([target.positive]) if target.n_classes == 2 else target.present
         outputs = classes[:, None] == target.y
-    outputs = outputs - outputs.mean(axis=1, keepdims=True)
-    slopes = (outputs / outputs.std(axis=1, keepdims=True)) @ data.X / len(target)
+    mean, variance = mean_and_variance(outputs.T, target.weights)
+    slopes = ((outputs.T - mean) / np.sqrt(variance)).T * target.row_weights @ data.X / len(target)
     columns, widths = data.starts[:-1].copy(), np.add.reduceat(~data.extra, data.starts[:-1])
     for j in np.flatnonzero(widths > 1):
         block = slice(data.starts[j], data.starts[j] + widths[j])
-        spread = np.maximum(data.X[:, block].std(axis=0), 1e-6)
+        spread = np.maximum(mean_and_variance(data.X[:, block], target.weights)[1] ** 0.5, 1e-6)
         columns[j] += (np.abs(slopes[:, block]).max(axis=0) / spread).argmax()
     strongest = np.abs(slopes[:, columns]).argmax(axis=0)
     return Trends(np.sign(slopes[strongest, columns].round(12)) + 0.0, classes[strongest], columns)

@@ -37,6 +37,7 @@ class Boruta(Selector):
     """
 
     name = "boruta"
+    takes_weights = True
     most_features = ByEffort(1_000, 2_000, 5_000)
     most_rows = TREE_ROWS
 

@@ -31,6 +31,7 @@ class Elimination(Selector):
     step: float = 0.2
 
     most_rows = TREE_ROWS
+    takes_weights = True
 
     def citation(self, kind: TaskKind) -> Citation:
         title, papers = self.measure.citation(kind)
@@ -46,6 +47,7 @@ class LearnerElimination(Selector):
     """`Elimination` by the contender's own learner, or by a forest if that has no importances."""
 
     name = "rfe"
+    takes_weights = True
     wraps = True
 
     step: float = 0.2

@@ -8,7 +8,7 @@ from fewfold.arrays import Floats
 from fewfold.data.preprocessing.encoded import Encoded
 from fewfold.learners.base import Learner
 from fewfold.learners.trees.bagging import Bagging
-from fewfold.learners.trees.bags import draw_bags, out_of_bag
+from fewfold.learners.trees.bags import bags_for, out_of_bag
 from fewfold.selection.base import Search
 from fewfold.selection.path import SelectionPath
 
@@ -45,7 +45,7 @@ def _least_error(learner: Learner, data: Encoded, search: Search) -> float:
     """Bagged trees need no folds, and have a smoother loss: the squared error of their shares."""
     if not isinstance(learner, Bagging) or data.target.time is not None:
         return float(held_out_errors(learner, data, search).min())
-    bags = draw_bags(data.target.units, learner.members, search.seed)
+    bags = bags_for(data.target, learner.members, search.seed)
     trees = learner.grow(data, bags)
     leaves = trees.leaves(data.X, skip=bags.copies)
     scores = out_of_bag(data, bags.copies, trees.value, leaves).scores

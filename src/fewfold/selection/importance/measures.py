@@ -15,7 +15,7 @@ from fewfold.data.target import Target
 from fewfold.kernels.committees import add_permutation_losses
 from fewfold.learners.trees.adaboost import AdaBoost
 from fewfold.learners.trees.bagging import Bagging, Forest
-from fewfold.learners.trees.bags import draw_bags
+from fewfold.learners.trees.bags import bags_for
 from fewfold.learners.trees.committee import Trees, plain
 from fewfold.resampling import derive_seed
 from fewfold.selection.base import ByEffort, Search
@@ -72,7 +72,7 @@ class Measure(ABC):
             every_row = np.ones((len(boosted.weights), len(data.y)), np.uint8)
             return _Grown(boosted.trees, boosted.weights, every_row)
         members = -(-self.ensemble.members // parts)
-        bags = draw_bags(data.target.units, members, seed)
+        bags = bags_for(data.target, members, seed)
         return _Grown(self.ensemble.grow(data, bags, jobs=self.jobs), np.ones(members), bags.copies)
 
 

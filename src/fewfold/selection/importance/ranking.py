@@ -21,6 +21,7 @@ class Importance(Selector):
     measure: Measure
 
     most_rows = TREE_ROWS
+    takes_weights = True
 
     def citation(self, kind: TaskKind) -> Citation:
         return self.measure.citation(kind)

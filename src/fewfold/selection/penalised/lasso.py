@@ -37,6 +37,7 @@ class Lasso(Selector):
     """
 
     name = "lasso"
+    takes_weights = True
 
     mix: float = 1.0
     tol: float = 1e-3

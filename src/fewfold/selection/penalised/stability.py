@@ -40,6 +40,7 @@ class Stability(Selector):
     """
 
     name = "stability"
+    takes_weights = True
     most_rows = ByEffort(5_000, 10_000, 20_000)
 
     pairs: int = 25

@@ -36,6 +36,7 @@ class Forward(Selector):
     """
 
     name = "forward"
+    takes_weights = True
     most_features = ByEffort(1_000, 2_000, 5_000)
     most_rows = ByEffort(5_000, 5_000, 10_000)
     wraps = True
@@ -87,6 +88,7 @@ class Backward(Selector):
     """
 
     name = "backward"
+    takes_weights = True
     most_rows = Forward.most_rows
     wraps = True
 
