@@ -1,8 +1,11 @@
 """What a table holds, in the keys that `check --json` and result.json share."""
 
+from collections.abc import Sequence
 from typing import NotRequired, TypedDict
 
-from fewfold.data.task import Task
+from fewfold.data.target import Target
+from fewfold.data.task import Label, Task
+from fewfold.data.weighting import effective_size
 
 
 class CompetingFacts(TypedDict):
@@ -28,12 +31,28 @@ class SurvivalFacts(TypedDict):
     competing: NotRequired[CompetingFacts]
 
 
+class Population(TypedDict):
+    """What weighted rows stand for.
+
+    effective_rows: how many equally weighted rows would give a mean as precise (Kish 1965).
+    shares: of the weight, by class; None without classes.
+    """
+
+    effective_rows: float
+    shares: dict[str, float] | None
+
+
+class WeightFacts(Population):
+    column: str
+
+
 class TableFacts(TypedDict):
     """A table's size, target and classes.
 
     classes: the rows of each.
     positive: the positive class, where there are exactly two.
     follow_up: only for survival.
+    weights: only under unequal sampling weights.
     """
 
     task: str
@@ -45,6 +64,18 @@ class TableFacts(TypedDict):
     classes: dict[str, int] | None
     positive: str | None
     follow_up: NotRequired[SurvivalFacts]
+    weights: NotRequired[WeightFacts]
+
+
+def population(target: Target, classes: Sequence[Label]) -> Population:
+    shares = {str(label): float(target.totals[k] / len(target)) for k, label in enumerate(classes)}
+    return {"effective_rows": effective_size(target.row_weights), "shares": shares or None}
+
+
+def class_shares(facts: TableFacts) -> dict[str, float]:
+    """Each class's share of the rows, or of their weight."""
+    weighted = facts["weights"]["shares"] if "weights" in facts else None
+    return weighted or {name: n / facts["rows"] for name, n in (facts["classes"] or {}).items()}
 
 
 def table_facts(task: Task) -> TableFacts:
@@ -60,6 +91,9 @@ def table_facts(task: Task) -> TableFacts:
         "classes": counts or None,
         "positive": str(task.classes[target.positive]) if target.n_classes == 2 else None,
     }
+    if target.weights is not None:
+        column = schema.conventions.weights or "weights"
+        facts["weights"] = {"column": column, **population(target, task.classes)}
     if target.censoring and target.horizon is not None:
         halved = target.censoring.times[target.censoring.chances <= 0.5]
         facts["follow_up"] = {

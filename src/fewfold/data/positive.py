@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from fewfold.arrays import Ints
+from fewfold.arrays import Array
 from fewfold.data.decisions import stop
 from fewfold.data.notice import Notice, Remedy
 from fewfold.errors import unknown
@@ -25,7 +25,7 @@ _CODED = re.compile(r"([01]) ?[:=] ?(.+)")  # As in "1:DECEASED".
 _DENIALS = ("non{}", "not{}", "no{}", "without{}", "{}free")
 
 
-def positive_class(classes: Sequence[Any], counts: Ints, wanted: Any = None) -> int:
+def positive_class(classes: Sequence[Any], counts: Array, wanted: Any = None) -> int:
     """The code of `wanted`; by default the one that two labels point to, else the rarest."""
     texts = [str(label) for label in classes]
     if wanted is None:

@@ -10,6 +10,7 @@ from fewfold.assessment.external import fixed_difference, fixed_scores, scored, 
 from fewfold.assessment.measures import measures_for
 from fewfold.assessment.measures.calibration import Expected
 from fewfold.assessment.performance import Performance
+from fewfold.data.facts import Population, population
 from fewfold.data.kinds import CLASSIFICATION, REGRESSION
 from fewfold.data.target import Target
 from fewfold.diagnostics.calibration import Curves, curves
@@ -63,6 +64,7 @@ class TestDetails(Curves):
     survival: SurvivalJson | None
     over_kept: list[KeptGain] | None
     shift: list[Shift] | None
+    weights: NotRequired[Population]
 
 
 class TestJson(TypedDict):
@@ -84,7 +86,7 @@ def test_summary(ledger: Ledger) -> TestJson:
 
 def test_details(ledger: Ledger, tested: Tested, rows: TestRows | None) -> TestDetails:
     header, target, made = ledger.header, tested.target, tested.predictions
-    return {
+    found: TestDetails = {
         "rows": len(target),
         "training_rows": len(header.target),
         "observed_expected": measures_for(target).observed_expected(target, header.classes, made),
@@ -95,6 +97,11 @@ def test_details(ledger: Ledger, tested: Tested, rows: TestRows | None) -> TestD
         "over_kept": _over_kept(ledger, tested, rows.kept if rows else None),
         "shift": list(_shifts(ledger, rows)) if rows else None,
     }
+    if target.weights is not None:
+        found["weights"] = population(target, header.classes)
+        for one in found["observed_expected"]:
+            one["total_weight"] = len(target)
+    return found
 
 
 @for_kinds(CLASSIFICATION)

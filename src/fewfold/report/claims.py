@@ -21,6 +21,7 @@ _ALLOWANCES = {
     "quasi-poisson": " To allow for overdispersion, each p-value was the larger of two from the "
     "likelihood ratio, scaled by Pearson's dispersion and by robust (HC3) errors, which were "
     "clustered by any groups.",
+    "weighted-tests": " The models were weighted, and their errors allowed for the weights.",
     "missing-covariates": " Rows with a missing covariate were left out.",
     "extreme-cells": " Isolated extreme values were winsorised.",
     "tested-on-ranks": " Long-tailed variables were tested by their normal scores.",

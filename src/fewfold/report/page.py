@@ -39,6 +39,7 @@ from fewfold.studies.text import numbers, wording
 from fewfold.studies.text.advice import nothing_fitted
 from fewfold.studies.text.vocabulary import Vocabulary, vocabulary
 from fewfold.studies.text.vocabulary.classes import class_counts
+from fewfold.studies.text.weights import population_in_words, weights_in_words
 from fewfold.studies.validation import expected_in_words, missed_in_test
 
 if TYPE_CHECKING:
@@ -61,6 +62,8 @@ _FILTERS = (
     segment_text,
     term_rows,
     written_out,
+    population_in_words,
+    weights_in_words,
     meaning.group_names,
     meaning.how_estimated,
     meaning.learner_meaning,

@@ -113,24 +113,34 @@ def leaderboard_csv(result: Result) -> str:
 def predictions_csv(ledger: Ledger) -> str:
     """Every prediction of the procedure, with its role. Only "apparent" ones saw their row."""
     header, link = ledger.header, ledger.final.delivered.model.link
+    weighted = any(truth.weights is not None for *_, truth, _ in _batches(ledger))
     rows = (
         [name, role, split, *cells]
         for role, split, ids, truth, made in _batches(ledger)
-        for name, cells in zip(ids.tolist(), scored_cells(header, link, truth, made), strict=True)
+        for name, cells in zip(
+            ids.tolist(), scored_cells(header, link, truth, made, weighted), strict=True
+        )
     )
-    return to_csv([header.id_name or "row", "role", "split", *scored_names(header, link)], rows)
+    return to_csv(
+        [header.id_name or "row", "role", "split", *scored_names(header, link, weighted)], rows
+    )
 
 
-def scored_names(header: Header, link: Link) -> list[str]:
+def scored_names(header: Header, link: Link, weighted: bool) -> list[str]:
     """The columns of a truth and its prediction."""
     truth = vocabulary(header.facts).truth_columns(header.target, header.classes)
-    return [*truth, *link.column_names(header.classes)]
+    return [*truth, *link.column_names(header.classes), *["weight"] * weighted]
 
 
-def scored_cells(header: Header, link: Link, truth: Target, made: Predictions) -> list[list[Any]]:
+def scored_cells(
+    header: Header, link: Link, truth: Target, made: Predictions, weighted: bool
+) -> list[list[Any]]:
     """For each row, the cells under `scored_names`."""
     columns = vocabulary(header.facts).truth_columns(truth, header.classes).values()
     predicted = link.cells(made, header.classes)
+    if weighted:
+        weights = truth.row_weights if truth.weights is None else truth.weights
+        predicted = [[*cells, w] for cells, w in zip(predicted, weights.tolist(), strict=True)]
     return [[*known, *cells] for *known, cells in zip(*columns, predicted, strict=True)]
 
 

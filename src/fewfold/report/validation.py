@@ -13,6 +13,7 @@ from fewfold.report.tables import scored_cells, scored_names
 from fewfold.studies.result import Validation
 from fewfold.studies.text.numbers import ranged
 from fewfold.studies.text.vocabulary import Vocabulary, metric_words, vocabulary
+from fewfold.studies.text.weights import population_in_words
 from fewfold.studies.text.wording import far_from_estimate, measure_name, sentence
 from fewfold.studies.validation import expected_in_words, missed_in_test
 
@@ -32,9 +33,10 @@ def validation_outputs(
     yield from figure_files(figures)
     words = vocabulary(header.facts)
     yield PAGE, render_validation(result, words, figures, [message for _, message in failures])
-    cells = scored_cells(header, link, tested.target, tested.predictions)
+    weighted = tested.target.weights is not None
+    cells = scored_cells(header, link, tested.target, tested.predictions, weighted)
     rows = ([name, *row] for name, row in zip(tested.ids.tolist(), cells, strict=True))
-    yield _CSV, to_csv([header.id_name or "row", *scored_names(header, link)], rows)
+    yield _CSV, to_csv([header.id_name or "row", *scored_names(header, link, weighted)], rows)
     yield _JSON, result_json(result)
 
 
@@ -54,6 +56,8 @@ def validation_screen(result: Validation, words: Vocabulary) -> str:
     ]
     said = [sentence(expected_in_words(one, words)) for one in details["observed_expected"]]
     said = said if len(said) <= _MOST_CLASSES else []
+    if "weights" in details:
+        said.insert(0, f"The rows were weighted ({population_in_words(details['weights'])}).")
     if far := far_from_estimate(result):
         said.insert(0, sentence(far))
     if (point := result["operating_point"]) and (rates := point["test"]):

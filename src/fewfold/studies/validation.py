@@ -99,6 +99,7 @@ def build_validation(
 def expected_in_words(one: Expected, words: Vocabulary) -> str:
     """The expected and observed counts, and whether the predictions are too high or too low."""
     counts, what = words.expected_counts(one), words.miscalibrated
+    counts = "by weight, " * ("total_weight" in one) + counts
     if one["verdict"] == "undefined":
         return counts
     if one["verdict"] == "within chance":

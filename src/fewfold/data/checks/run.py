@@ -19,6 +19,7 @@ from fewfold.data.checks.profile import profile_of
 from fewfold.data.checks.rows import with_copies_together
 from fewfold.data.checks.subjects import identifier_notices, subject_notices
 from fewfold.data.checks.totals import total_notices
+from fewfold.data.checks.weights import weight_notices
 from fewfold.data.io.frame import Text
 from fewfold.data.notice import Notice
 from fewfold.data.reading.columns import Columns
@@ -68,6 +69,7 @@ def checked(task: Task, around: Surroundings) -> Task:
     originals = np.flatnonzero(first == task.rows)
     notices = (
         *task.notices,
+        *weight_notices(replace(task, target=target)),
         *leaks,
         *repeats,
         *(() if explained else near_copy_notices(task, profile, originals)),

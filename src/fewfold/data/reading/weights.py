@@ -1,13 +1,48 @@
 """Read sampling weights: how much of the population each row stands for."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fewfold.arrays import Floats
-from fewfold.data.decisions import stop
+from fewfold.data.decisions import action, stop
+from fewfold.data.io.frame import Frame
 from fewfold.data.notice import Notice, Remedy
 from fewfold.data.reading.columns import Columns
 from fewfold.data.reading.outcome import MISSING_LABELS
+from fewfold.data.task import Task
 from fewfold.errors import InputError, counted
+from fewfold.options import Reading, Roles
+
+
+def with_file_weights(frame: Frame, roles: Roles, reading: Reading) -> tuple[Frame, Roles]:
+    """The roles with the weights that the file gave its rows; or else the frame without those."""
+    if frame.weights is None:
+        return frame, roles
+    unless = "each row is to count once"
+    if roles.weights is None and "row-weights" not in reading.accept:
+        if roles.event is None:
+            done = action("row-weights", "weighted the rows as the ARFF file says.", (), unless)
+            return frame.noting(done), replace(roles, weights=frame.weights)
+        message = "the ARFF file gives its rows weights, which the survival models cannot take."
+        frame = frame.noting(stop("row-weights", message, (), unless=unless))
+    return frame.take_columns(np.flatnonzero(np.array(frame.names) != frame.weights)), roles
+
+
+def weights_of_test(frame: Frame, reading: Reading, task: Task) -> tuple[Frame, str | None]:
+    """The test table's own column of weights. A stop if only the study has any."""
+    name = task.table.schema.conventions.weights
+    if found := name and frame.find(name):
+        return frame, found
+    frame, roles = with_file_weights(
+        frame, Roles(event=task.table.schema.conventions.event), reading
+    )
+    if roles.weights is None and task.target.weights is not None:
+        message = f'there is no column "{name}", whose weights the study used.'
+        add = Remedy("these rows have weights of their own, add them in that column", ())
+        unless = "they are a plain random sample of the population"
+        frame = frame.noting(stop("unweighted-test", message, (), add, unless=unless))
+    return frame, roles.weights
 
 
 def weighted_rows(columns: Columns, name: str | None, target: str) -> Columns:

@@ -1,5 +1,6 @@
 """What holds a model back. Each rule reads the diagnostics, and gives a sentence or None."""
 
+from fewfold.data.facts import class_shares
 from fewfold.diagnostics.bias_variance import FitGap
 from fewfold.diagnostics.remedies import Contrast, FlexibleModel
 from fewfold.errors import counted, quoted
@@ -236,8 +237,7 @@ def suspect_rows(result: Result) -> str | None:
         for row in missed
         if row["missed"] == row["held_out"]
         and row["class"] in learnt
-        and row["probability"]
-        < min(_SUSPECT_PROBABILITY, result["classes"][row["class"]] / result["rows"] / 2)
+        and row["probability"] < min(_SUSPECT_PROBABILITY, class_shares(result)[row["class"]] / 2)
     ]
     if not suspects or bias(result):
         return None

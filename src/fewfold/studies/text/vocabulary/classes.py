@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from fewfold.assessment.estimate import EstimateJson, value_and_limits
-from fewfold.data.facts import TableFacts
+from fewfold.data.facts import TableFacts, class_shares
 from fewfold.data.target import Target
 from fewfold.data.task import Label
 from fewfold.errors import listed
@@ -179,7 +179,7 @@ class ClassVocabulary(Vocabulary):
         baseline, metric = result["references"]["baseline"], result["metric"]
         if metric not in ("accuracy", "error") or result["model"]["kept"] or not baseline:
             return ""
-        share = max(_sizes(result).values()) / result["rows"]
+        share = max(class_shares(result).values())
         score = share if metric == "accuracy" else 1 - share
         differs = abs(score - baseline["value"]) >= 0.01
         return f"; on all rows it scores {number(score)}" if differs else ""
@@ -200,6 +200,10 @@ class ClassVocabulary(Vocabulary):
 
     def expected_counts(self, one: "Expected", past: bool = False) -> str:
         seen, due, label = one["observed"], one["expected"], one["label"]
+        if total := one.get("total_weight"):
+            due_share, share = (f"{100 * part / total:.3g}%" for part in (due, seen))
+            verb = "expected" if past else "expects"
+            return f'the model {verb} {due_share} to be "{label}", against {share} observed'
         many = f"{due:,.0f}" if due >= 9.95 else f"{due:.1f}"
         if past:
             return f'the model expected {many} samples of "{label}", against {seen:,.0f} observed'
