@@ -72,6 +72,10 @@ def choose(
         _options(source.header, size, again),
     )
     context = prepare(data, target, options)
+    if context.task.target.horizon != (horizon := source.header.target.horizon):
+        check_same_table(source, context.task)  # Then its release had another default.
+        options = replace(options, roles=replace(options.roles, horizon=horizon))
+        context = prepare(data, target, options)
     check_same_table(source, context.task)
     context = replace(context, specification=_with_contender(context.specification, contender))
     plan = make_plan(context.task, options)

@@ -102,8 +102,7 @@ class Study:
         if found is None:
             return None
         header, rows = found
-        optional = ("odds_ratio", "hazard_ratio", "if_blank", "at_least", "at_most")
-        numbers = {name: float for name in optional if name in header}
+        numbers = {name: float for name in header if name not in ("feature", "term", "class")}
         frame = pd.DataFrame(rows, columns=header).astype(numbers)
         if "class" in header:
             frame["class"] = frame["class"].map({str(label): label for label in self.classes})
@@ -162,7 +161,10 @@ class Study:
         )
 
     def predict_survival(self, data: Any, times: Any = None, **reading: Any) -> Floats:
-        """The chance of being event-free, (rows, times); by default at the horizon alone."""
+        """The chance of not having had the event, (rows, times); by default at the horizon alone.
+
+        Under `competing`, it is 1 less the cumulative incidence, so no chance of being alive.
+        """
         return self._model.model.link.survival_at(self._predictions(data, reading), times)
 
     def choose(

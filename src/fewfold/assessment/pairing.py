@@ -36,7 +36,7 @@ def paired_tests(a: Ledger, b: Ledger) -> tuple[Tested, Tested] | None:
     if first is None or second is None or not np.array_equal(first.ids, second.ids):
         return None
     same = np.array_equal(first.target.y, second.target.y)
-    same = same and np.array_equal(first.target.events, second.target.events)
+    same = same and np.array_equal(first.target.endings, second.target.endings)
     same = same and first.target.weighted_as(second.target)
     return (first, second) if same and _same_units(first.target, second.target) else None
 
@@ -74,6 +74,8 @@ def _other_rows(a: Header, b: Header) -> str | None:
         )
     if unlike := int((first.events != second.events).sum()):
         return f"their events differ in {counted(unlike, 'row')}. Give both the same --event."
+    if not np.array_equal(first.endings, second.endings):
+        return "their competing events differ. Give both the same --competing."
     if not _same_units(first, second):
         return "their rows are grouped differently. Give both the same --group."
     if not first.weighted_as(second):

@@ -37,6 +37,7 @@ class Performance(TypedDict, total=False):
     deviance_explained: EstimateJson | None
     harrell_c: EstimateJson | None
     uno_c: EstimateJson | None
+    horizon_auc: EstimateJson | None
     horizon_brier: EstimateJson | None
     integrated_brier: EstimateJson | None
     sensitivity: EstimateJson | None

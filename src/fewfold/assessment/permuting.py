@@ -48,14 +48,14 @@ def log_permutations(target: Target) -> float:
     if not _alike_within(target, first[units]):
         return math.inf
     blocks = _size_classes(sizes)
-    outcomes = np.column_stack([blocks, target.y[first], target.events[first]])
+    outcomes = np.column_stack([blocks, target.y[first], target.endings[first]])
     alike = np.unique(outcomes, axis=0, return_counts=True)[1]
     return float(gammaln(np.bincount(blocks) + 1).sum() - gammaln(alike + 1).sum())
 
 
 def _alike_within(target: Target, firsts: Ints) -> bool:
     """Whether each row has the outcome of its unit's first row."""
-    return all(np.array_equal(part[firsts], part) for part in (target.y, target.events))
+    return all(np.array_equal(part[firsts], part) for part in (target.y, target.endings))
 
 
 def _size_classes(sizes: Ints) -> Ints:

@@ -192,7 +192,7 @@ class Survival(TaskKind):
     holds = "follow-up"
     linear_learner = forward_learner = "cox"
     squared_error = "integrated_brier"
-    measures = ("harrell_c", "uno_c", "horizon_brier", "integrated_brier")
+    measures = ("harrell_c", "uno_c", "horizon_auc", "horizon_brier", "integrated_brier")
 
     def strata(self, target: Outcomes) -> Ints:
         return target.events.astype(np.int64)

@@ -7,10 +7,12 @@ import numpy as np
 
 from fewfold.arrays import Bools, Floats
 from fewfold.assessment.held_out import Made, joined, once_by_weight
+from fewfold.assessment.measures.survival import risk_at_horizon
 from fewfold.data.kinds import CLASSIFICATION
 from fewfold.data.target import Target
 from fewfold.data.task import Label
 from fewfold.diagnostics.guard import for_kinds, guarded
+from fewfold.metrics.survival import outcomes_by
 
 _ROC_POINTS = 101
 _MOST_ROC_CLASSES = 20
@@ -53,7 +55,8 @@ class DecisionCurve(TypedDict):
 class Curves(TypedDict):
     """The curves of held-out probabilities.
 
-    None where one does not apply, or failed. The last two are for two classes.
+    None where one does not apply, or failed. The last two are for two classes, and the last also
+    for the event by the horizon.
     """
 
     roc: list[RocCurve] | None
@@ -81,7 +84,22 @@ def curves(target: Target, classes: Sequence[Label], made: Made) -> Curves:
         if 0 < members.sum() < len(rows):
             found["precision_recall"] = precision_recall(chances, members, target.row_weights[rows])
             found["decision_curve"] = decision_curve(chances, members, once_by_weight(target, rows))
+    if made and target.followed_to_horizon:
+        found["decision_curve"] = _decisions_at_horizon(target, made)
     return found
+
+
+def _decisions_at_horizon(target: Target, made: Made) -> DecisionCurve | None:
+    """Rows are weighted for censoring, so treating all finds exactly the observed risk."""
+    rows, predictions = joined(made)
+    cases, weights = (
+        part[:, 0] for part in outcomes_by(target.take(rows), target.score_times[-1:])
+    )
+    if not cases.any():
+        return None
+    return decision_curve(
+        risk_at_horizon(predictions), cases, weights * once_by_weight(target, rows)
+    )
 
 
 def precision_recall(chances: Floats, members: Bools, weights: Floats) -> PrecisionRecall:

@@ -1,6 +1,6 @@
-"""Kaplan-Meier curves by predicted risk, for held-out rows or a test table."""
+"""Observed curves by predicted risk, for held-out rows or a test table."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -12,11 +12,12 @@ from fewfold.assessment.held_out import Made, joined, predictions_of, resampling
 from fewfold.assessment.intervals import estimate
 from fewfold.assessment.measures.survival import (
     Proportionality,
+    estimator,
     observed_risk,
     proportionality,
     risk_at_horizon,
 )
-from fewfold.data.censoring import kaplan_meier
+from fewfold.data.censoring import aalen_johansen
 from fewfold.data.kinds import SURVIVAL
 from fewfold.data.target import Target
 from fewfold.diagnostics.guard import for_kinds
@@ -33,8 +34,9 @@ class RiskGroup(TypedDict):
     """The rows in one band of predicted risk.
 
     predicted, observed: the risk of the event by the horizon.
-    times, survival: the Kaplan-Meier curve's steps, from time 0 to the group's longest follow-up.
-    at_risk: the rows still followed, and free of the event, at each of the `ticks`.
+    times, survival: the steps of 1 less that observed risk, up to the group's longest follow-up.
+    at_risk: the rows still followed, and free of any event, at each of the `ticks`.
+    competing: only under competing risks; the rows with a competing event.
     """
 
     rows: int
@@ -44,6 +46,7 @@ class RiskGroup(TypedDict):
     times: list[float]
     survival: list[float]
     at_risk: list[int]
+    competing: NotRequired[int]
 
 
 class SurvivalJson(TypedDict):
@@ -51,9 +54,11 @@ class SurvivalJson(TypedDict):
 
     groups: of about equal size, lowest risk first; just one where the risks do not differ.
     everyone: all the rows as one group.
-    baseline: the Brier scores of giving every row the training rows' Kaplan-Meier curve.
+    baseline: the Brier scores of giving every row the training rows' curve.
+    estimator: of the curves and observed risks: Kaplan-Meier, or else Aalen-Johansen.
     """
 
+    estimator: str
     horizon: float
     ticks: list[float]
     everyone: RiskGroup
@@ -83,7 +88,7 @@ def survival_in_test(training: Target, tested: Tested) -> SurvivalJson:
 
 
 def risk_groups(target: Target, made: Made) -> SurvivalJson:
-    """The rows grouped by predicted risk, with each group's Kaplan-Meier curve.
+    """The rows grouped by predicted risk, with each group's curve.
 
     Each row counts once, by its first held-out prediction: a mean of several would flatter.
     """
@@ -99,6 +104,7 @@ def risk_groups(target: Target, made: Made) -> SurvivalJson:
         return _group(tested.take(members), chances[members], ticks)
 
     return {
+        "estimator": estimator(target),
         "horizon": float(target.score_times[-1]),
         "ticks": ticks.tolist(),
         "everyone": group(np.arange(len(tested))),
@@ -109,10 +115,10 @@ def risk_groups(target: Target, made: Made) -> SurvivalJson:
 
 
 def _group(rows: Target, chances: Floats, ticks: Floats) -> RiskGroup:
-    curve = kaplan_meier(rows.y, rows.events)
+    curve = aalen_johansen(rows.y, rows.events, rows.ended)
     thinned = curve.times[:: -(-max(len(curve.times), 1) // _MOST_STEPS)]
     times = np.concatenate([[0.0], thinned, [rows.y.max()]])
-    return {
+    found: RiskGroup = {
         "rows": len(rows),
         "events": int(rows.events.sum()),
         "predicted": float(chances.mean()),
@@ -121,6 +127,9 @@ def _group(rows: Target, chances: Floats, ticks: Floats) -> RiskGroup:
         "survival": [1.0, *curve.at(times[1:]).tolist()],
         "at_risk": (rows.y >= ticks[:, None]).sum(axis=1).tolist(),
     }
+    if rows.competing is not None:
+        found["competing"] = int(rows.competing.sum())
+    return found
 
 
 def round_times(last: float) -> Floats:

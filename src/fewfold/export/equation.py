@@ -30,12 +30,17 @@ from fewfold.learners.sklearn_fit import SklearnFit, StoredSklearnFit
 from fewfold.procedure.links.base import Link
 from fewfold.procedure.links.classes import Decision
 from fewfold.procedure.links.numbers import BackTransform
-from fewfold.procedure.links.survival import Hazard
+from fewfold.procedure.links.survival import Hazard, SubdistributionHazard
 from fewfold.procedure.model import Delivered
 
 INTERCEPT = "(intercept)"
 _LARGEST_EXPONENT = math.log(sys.float_info.max)
-_EXTRA_COLUMNS = {"logit": ["odds_ratio"], "softmax": ["class"], "log-hazard": ["hazard_ratio"]}
+_EXTRA_COLUMNS = {
+    "logit": ["odds_ratio"],
+    "softmax": ["class"],
+    "log-hazard": ["hazard_ratio"],
+    "log-subdistribution-hazard": ["subdistribution_hazard_ratio"],
+}
 _SUM = (
     "Keep each term within its limits, if it has any. "
     "Multiply each coefficient by its term, and add the results to the intercept"
@@ -54,6 +59,7 @@ TermJson = TypedDict(
         "class": str | None,
         "odds_ratio": float | None,
         "hazard_ratio": NotRequired[float | None],
+        "subdistribution_hazard_ratio": NotRequired[float | None],
         "if_blank": float | None,
         "at_least": float | None,
         "at_most": float | None,
@@ -78,7 +84,7 @@ class DirectionJson(TypedDict):
 
 
 class BaselineSurvival(TypedDict):
-    """The chance of being event-free at `time`, for a row whose sum is 0."""
+    """1 less the risk of the event by `time`, for a row whose sum is 0."""
 
     time: float
     survival: float
@@ -91,6 +97,7 @@ class EquationJson(TypedDict):
 
     link: the sum is the prediction ("identity"), its logarithm ("log"), the log-odds of `positive`
         ("logit"), one class's input to a "softmax", or the log relative hazard ("log-hazard").
+        Under competing risks that is a "log-subdistribution-hazard".
     highest: under the link "log", the most that is ever predicted.
     terms: the intercept, whose `feature` is empty, then the features, best first. A category's
         coefficients are differences from its `reference`, the commonest level. A term of a bent
@@ -165,7 +172,10 @@ def _survival(link: Hazard, found: EquationJson, classes: Sequence[str]) -> None
     pairs = zip(times.tolist(), link.survival(np.zeros(1), times)[0].tolist(), strict=True)
     found["baseline_survival"] = [{"time": time, "survival": chance} for time, chance in pairs]
     for term in found["terms"]:
-        term["hazard_ratio"] = _ratio(term)
+        if isinstance(link, SubdistributionHazard):
+            term["subdistribution_hazard_ratio"] = _ratio(term)
+        else:
+            term["hazard_ratio"] = _ratio(term)
 
 
 @_complete.register

@@ -16,7 +16,7 @@ from fewfold.export.columns import encoded_columns
 from fewfold.learners.sklearn_fit import SklearnFit, StoredSklearnFit
 from fewfold.procedure.links.base import Link
 from fewfold.procedure.links.classes import Decision
-from fewfold.procedure.links.survival import Hazard
+from fewfold.procedure.links.survival import Hazard, SubdistributionHazard
 from fewfold.procedure.model import Delivered
 
 
@@ -125,7 +125,7 @@ class DeliveredRiskModel(DeliveredRegressor):
     """A study's model of survival. `predict` gives the risk score: higher means sooner."""
 
     def predict_survival(self, X: Any, times: Any = None) -> Floats:
-        """The chance of being event-free, (rows, times); by default at the horizon alone."""
+        """1 less the risk of the event, (rows, times); by default at the horizon alone."""
         return self._delivered.model.link.survival_at(
             self._delivered.predict(self._values(X)), times
         )
@@ -138,6 +138,7 @@ class DeliveredRiskModel(DeliveredRegressor):
 _ESTIMATORS: dict[type[Link], type[DeliveredClassifier | DeliveredRegressor]] = {
     Decision: DeliveredClassifier,
     Hazard: DeliveredRiskModel,
+    SubdistributionHazard: DeliveredRiskModel,
 }
 
 

@@ -37,11 +37,12 @@ _LATER_KEYS = {
     "signal": "ranking",
     "added_value": "ranking",
 }
-# Keys that only some studies have, by a key of release 1 that the same studies have beside them.
+# Keys that only some studies have, by an earlier key that the same studies have beside them.
 _LATER_BESIDE = {
     "test": "test_details",
     "sensitivity": "average_precision calibration_intercept observed_over_expected",
     "rmse": "calibration_intercept",
+    "uno_c": "horizon_auc",
 }
 
 
@@ -67,6 +68,8 @@ def upgrade_result(result: dict[str, Any]) -> None:
     kept = any(model.get("kept") for model in _parts(result, "model"))
     _fill(result, "", {"constraint": {"size": None, "contender": None}})
     _fill(result, "gains", {"baseline": "kept features" if kept else "guessing"})
+    for place in ("diagnostics/survival", "test_details/survival"):
+        _fill(result, place, {"estimator": "Kaplan-Meier"})
     _fill(result, "permutations", {"tests": "signal"})
     for row in _parts(result, "permutation_importance/features/*"):
         row.setdefault("measured", row.get("used", 0) - row.get("unmeasured", 0))

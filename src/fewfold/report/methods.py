@@ -130,7 +130,7 @@ def model_in_words(result: Result) -> str:
     members = model["member_weights"] if model["learner"] == "averaging" else None
     names = members or [model["learner"]]
     learner = _listed(_learner(name, kind).title.partition(" with Efron")[0] for name in names)
-    learner = f"the mean of {learner}," if members else learner
+    learner = vocabulary(result).method(f"the mean of {learner}," if members else learner)
     size = counted(len(model["features"]), "feature")
     if model["selector"] == "kept":
         return f"{learner} on the kept features alone"
@@ -139,7 +139,7 @@ def model_in_words(result: Result) -> str:
     selector = _selector(model["selector"], kind).title.partition(" with the cost")[0]
     if kept := len(model["kept"]):
         size += f", {kept:,} of them kept and {len(model['features']) - kept:,}"
-    return f"{learner} on {size} chosen by {selector}"
+    return f"{learner} on {size} chosen by {vocabulary(result).method(selector)}"
 
 
 def _listed(names: Iterable[str], word: str = "and") -> str:
@@ -209,11 +209,16 @@ def _procedure(result: Result, header: Header) -> Iterator[str]:
     selectors = [e.selector for e in header.entries if e.role == "selection"]
     learners = [e.learner for e in header.entries if e.learner != "baseline"]
     if selectors:
-        names = (str(_selector(name, header.target.kind)) for name in selectors)
+        names = (
+            vocabulary(result).method(str(_selector(name, header.target.kind)))
+            for name in selectors
+        )
         yield f"Features were selected by {_listed(names, 'or')}."
     if kept := result["model"]["kept"]:
         yield f"Every subset held {_listed(kept)}."
-    names = (str(_learner(name, header.target.kind)) for name in learners)
+    names = (
+        vocabulary(result).method(str(_learner(name, header.target.kind))) for name in learners
+    )
     yield f"Models were fitted by {_listed(names, 'or')}."
     if header.metric.balanced:
         yield "Classes were weighted inversely to their sizes in fitting and tuning."

@@ -229,7 +229,7 @@ def _risk_groups(result: Result) -> Iterator[Line]:
     by = f"risk of the event by the time {moment(found['horizon'])}"
     yield "Risk groups", f"{by}, in {len(groups)} groups of held-out rows"
     yield "  Predicted", due
-    yield "  Observed", f"{seen} (Kaplan-Meier)"
+    yield "  Observed", f"{seen} ({found['estimator']})"
 
 
 def _sites(result: Result) -> Iterator[Line]:

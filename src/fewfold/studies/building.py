@@ -64,7 +64,7 @@ def build_result(ledger: Ledger) -> Result:
         *(incident_notice(*failure) for failure in failures),
     ]
     notices += panel_notices(header, headline, as_json(panel))
-    notices += proportionality_notices(diagnostics["survival"])
+    notices += proportionality_notices(diagnostics["survival"], header.target.competing is not None)
     measures = _performance(ledger, made, as_json(held_out)) if made else None
     if "test_details" in test:
         notices += score_notices(

@@ -48,7 +48,7 @@ def _difference(ledger: Ledger, task: Task) -> str | None:
         return "its features are not the same"
     if task.classes != header.classes or not np.array_equal(task.target.y, header.target.y):
         return "its target, or the order of its rows, differs"
-    if not np.array_equal(task.target.events, header.target.events):
+    if not np.array_equal(task.target.endings, header.target.endings):
         return "its events differ"
     if not task.target.weighted_as(header.target):
         return "its weights differ"

@@ -23,7 +23,7 @@ class Expected(TypedDict):
 
     For a count, they are the observed and the expected total.
 
-    horizon: only for survival, where they are the Kaplan-Meier and the mean predicted risk by then.
+    horizon: only for survival, where they are the observed and the mean predicted risk by then.
     verdict: whether the predictions are too high or too low by more than chance.
     notable: whether they also are so by enough to matter.
     """

@@ -17,12 +17,12 @@ from fewfold.assessment.measures.calibration import (
     unjudged,
 )
 from fewfold.assessment.serial import serial_factor
-from fewfold.data.censoring import LEAST_FOLLOWED, kaplan_meier, risk_table
+from fewfold.data.censoring import aalen_johansen, kaplan_meier, risk_table
 from fewfold.data.risk_sets import RiskSets
 from fewfold.data.target import Target
 from fewfold.data.task import Label
 from fewfold.errors import InputError, counted
-from fewfold.learners.survival.likelihood import fit_slopes
+from fewfold.learners.survival.likelihood import newton
 from fewfold.ledger.records import Header
 from fewfold.metrics import Predictions
 from fewfold.metrics.survival import HARRELL_C
@@ -60,7 +60,7 @@ class SurvivalMeasures(Measures):
             )
 
     def outcome(self, header: Header) -> str:
-        return "survival"
+        return "survival" if header.target.competing is None else "a cumulative incidence"
 
     def calibration_slope(
         self, target: Target, rows: Ints, made: Predictions, factor: float
@@ -106,6 +106,8 @@ class SurvivalMeasures(Measures):
         return {"events": int(target.events.sum())}
 
     def direction(self, header: Header, code: float) -> str:
+        if header.target.competing is not None:
+            return f"higher with {'more' if code > 0 else 'less'} risk of the event"
         return f"higher with {'shorter' if code > 0 else 'longer'} survival"
 
     def effect_outputs(self, made: Predictions) -> Floats:
@@ -150,7 +152,7 @@ def hazard_slope(tested: Target, predictions: Predictions, factor: float) -> Est
     x = np.log(-np.log(np.clip(predictions.scores[:, -1], 1e-300, 1 - 1e-12)))
     if predictions.values.std() <= 0.1 or x.std() <= 0.1 or not tested.events.any():
         return None
-    fitted = _fitted(x, tested)
+    fitted = _fitted(x, RiskSets.of(tested))
     if (information := float(fitted.variances.sum())) <= 1e-6:
         return None
     # With few events the robust variance is often too small by luck.
@@ -163,13 +165,12 @@ def hazard_slope(tested: Target, predictions: Predictions, factor: float) -> Est
 def observed_over_expected_risk(
     tested: Target, predictions: Predictions, factor: float
 ) -> Estimate | None:
-    """The Kaplan-Meier risk by the horizon, over the mean predicted risk."""
+    """The observed risk by the horizon, over the mean predicted risk."""
     horizon, chances = tested.score_times[-1], risk_at_horizon(predictions)
-    free = float(kaplan_meier(tested.y, tested.events).at(horizon))
-    followed = tested.censoring is not None and tested.censoring.at(horizon) >= LEAST_FOLLOWED
-    if not (followed and 0 < free < 1 and chances.any()):
+    free, influence = _free_of_event(tested)
+    if not (tested.followed_to_horizon and 0 < free < 1 and chances.any()):
         return None
-    influence = free * _log_survival_influence(tested, horizon) / (1 - free)
+    influence /= 1 - free
     influence -= (chances - chances.mean()) / chances.sum()
     events = len(np.unique(tested.units[tested.events & (tested.y <= horizon)]))
     variance = factor * (_by_unit(tested, influence) + 1 / events**2)
@@ -179,19 +180,25 @@ def observed_over_expected_risk(
 
 
 def observed_risk(tested: Target) -> Estimate | None:
-    """The Kaplan-Meier risk by the horizon, with a log-log interval; None past the last time."""
-    horizon = tested.score_times[-1]
-    free = float(kaplan_meier(tested.y, tested.events).at(horizon))
-    if free > 0 and tested.y.max() < horizon:
+    """The risk by the horizon, with a log-log interval; None past the last time."""
+    horizon, (free, influence) = tested.score_times[-1], _free_of_event(tested)
+    if tested.y.max() < horizon and kaplan_meier(tested.y, tested.ended).at(horizon) > 0:
         return None
     if free in (0.0, 1.0):  # The exact binomial limit, on the rows whose end is known.
-        known = np.unique(tested.units[tested.events | (tested.y >= horizon)])
+        known = np.unique(tested.units[tested.ended | (tested.y >= horizon)])
         limit = ((1 - LEVEL) / 2) ** (1 / len(known))
         low, high = (0.0, 1 - limit) if free else (limit, 1.0)
         return Estimate(1 - free, low, high, LEVEL, "exact")
-    error = np.sqrt(_by_unit(tested, _log_survival_influence(tested, horizon))) / -np.log(free)
+    error = np.sqrt(_by_unit(tested, influence)) / (-free * np.log(free))
     stretch = float(np.exp(min(t_quantile(tested.n_units) * error, 50.0)))
-    return Estimate(1 - free, 1 - free ** (1 / stretch), 1 - free**stretch, LEVEL, "Kaplan-Meier")
+    return Estimate(
+        1 - free, 1 - free ** (1 / stretch), 1 - free**stretch, LEVEL, estimator(tested)
+    )
+
+
+def estimator(target: Target) -> str:
+    """The name of the estimate of observed risks."""
+    return "Kaplan-Meier" if target.competing is None else "Aalen-Johansen"
 
 
 def proportionality(tested: Target, risks: Floats) -> Proportionality | None:
@@ -199,50 +206,51 @@ def proportionality(tested: Target, risks: Floats) -> Proportionality | None:
     times = np.sort(tested.y[tested.events])
     if len(times) < _FEWEST_FOR_A_TREND or risks.std() <= 0.1:
         return None
-    fitted, split = _fitted(risks, tested), float(np.median(times))
+    sets, split = RiskSets.of(tested), float(np.median(times))
+    fitted, late = _fitted(risks, sets), tested.y[sets.order] > split
     order = (np.searchsorted(times, times, "left") + np.searchsorted(times, times, "right")) / 2
     order -= order @ fitted.variances / fitted.variances.sum()
-    late = np.flatnonzero(tested.y > split)
-    if not tested.events[late].any():
+    if not sets.events[late].any():
         return None
     # A group's rows may be copies of one another.
     crowding = len(times) / len(np.unique(tested.units[tested.events]))
     statistic = (order @ fitted.schoenfeld) ** 2 / (order**2 @ fitted.variances) / crowding
-    early = Target.censored(tested.y, tested.events & (tested.y <= split))
     return {
         "p_value": float(chdtrc(1, statistic)),
         "split": split,
-        "early": _fitted(risks, early).slope,
-        "late": _fitted(risks[late], tested.take(late)).slope,
+        "early": _fitted(risks, sets.only(~late)).slope,
+        "late": _fitted(risks, sets.only(late)).slope,
     }
 
 
-def _fitted(x: Floats, target: Target) -> _Fitted:
-    sets, slope = RiskSets.of(target), float(fit_slopes(x[:, None], target, _PENALTY)[0])
+def _fitted(x: Floats, sets: RiskSets) -> _Fitted:
     x = x[sets.order] - x.mean()
+    slope = float(newton(x[:, None], sets, _PENALTY, np.zeros(1))[0])
     here = sets.at(slope * x)
     means, squares = here.means(np.column_stack([x, x**2])).T
-    # Each row's score residual, with Breslow's hazards (Lin and Wei 1989).
-    times, weights = target.y[sets.order], np.exp(slope * x - (slope * x).max())
-    at_risk = np.cumsum(weights[::-1])[::-1][np.searchsorted(times, times[sets.events])]
-    passed = np.searchsorted(times[sets.events], times, "right")
-    hazard, drift = (np.append(0.0, np.cumsum(part / at_risk))[passed] for part in (1.0, means))
-    scores = weights * (drift - x * hazard)
+    # Each row's score residual (Lin and Wei 1989).
+    weights = np.exp(slope * x - (slope * x).max())
+    scores = weights * sets.received(means / sets.sums(weights)) - x * here.expected
     scores[sets.events] += x[sets.events] - means
     return _Fitted(
         slope, scores[np.argsort(sets.order)], x[sets.events] - means, squares - means**2
     )
 
 
-def _log_survival_influence(tested: Target, horizon: float) -> Floats:
-    """Each row's influence on minus the log Kaplan-Meier estimate, as in Greenwood's formula."""
-    times, at_risk, ended, _ = risk_table(tested.y, tested.events)
-    weights = (times <= horizon) / np.maximum(at_risk - ended, 1.0)
+def _free_of_event(tested: Target) -> tuple[float, Floats]:
+    """1 less the observed risk by the horizon, and each row's influence on that risk.
+
+    A row acts through the event's own rate, and through the share left to have it. With nothing
+    competing, the influences give Greenwood's formula.
+    """
+    horizon, curve = tested.score_times[-1], aalen_johansen(tested.y, tested.events, tested.ended)
+    times, at_risk, ended, _ = risk_table(tested.y, tested.ended)
     places: Ints = np.searchsorted(times, tested.y)
-    influence: Floats = (
-        tested.events * weights[places] - np.cumsum(weights * ended / at_risk)[places]
-    )
-    return influence
+    events, free = np.bincount(places, tested.events), float(curve.at(horizon))
+    direct = (times <= horizon) * kaplan_meier(tested.y, tested.ended).just_before(times) / at_risk
+    later = np.maximum(curve.at(times) - free, 0.0) / np.maximum(at_risk - ended, 1.0)
+    expected = np.cumsum((direct * events - later * ended) / at_risk)
+    return free, tested.events * direct[places] - tested.ended * later[places] - expected[places]
 
 
 def _by_unit(tested: Target, influence: Floats) -> float:

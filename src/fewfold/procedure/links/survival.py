@@ -142,6 +142,25 @@ class Hazard(Link):
         return given.astype(np.float64)
 
 
+@storable("subdistribution-hazard")
+@dataclass(frozen=True)
+class SubdistributionHazard(Hazard):
+    """The same under competing risks, where survival is 1 less the cumulative incidence."""
+
+    name = "log-subdistribution-hazard"
+    rule = (
+        "The sum is the risk score of a Fine-Gray model: the higher, the likelier the event. The "
+        "chance of the event by a time, its cumulative incidence, is 1 - (1 - b) ^ exp(sum), where "
+        "b is the baseline cumulative incidence at that time."
+    )
+
+    def column_names(self, classes: Sequence[Label]) -> list[str]:
+        return ["prediction", f"cumulative_incidence_at_{self.horizon:.10g}"]
+
+    def cells(self, made: Predictions, classes: Sequence[Label]) -> list[list[Any]]:
+        return [[risk, 1 - free] for risk, free in super().cells(made, classes)]
+
+
 class HazardFitter(LinkFitter):
     """Fits the links of a survival target.
 
@@ -154,19 +173,20 @@ class HazardFitter(LinkFitter):
         late = late_time(training.y, training.events, training.ended)
         self.target = training.at_horizon(late).take(held_out)
         self.evidence = int(training.unit_counts[-1])
+        self._link = Hazard if training.competing is None else SubdistributionHazard
 
     @classmethod
     def check_log_target(cls, task: Task) -> None:
         raise InputError("--log-target does not go with --event: only the times' order is fitted.")
 
     def fit(self, learner: Learner, scores: Floats) -> Hazard:
-        return Hazard.of(scores[..., 0], self.target, self.repeats)
+        return self._link.of(scores[..., 0], self.target, self.repeats)
 
     def final(self, candidate: Candidate) -> Hazard:
         """The link at the study's horizon. A plain Cox model is not shrunk if that gains little."""
         scores, limit = candidate.scores, candidate.ordinary_limit
         unscaled = limit is not None and self._unscaled_loss(scores) < limit
-        return Hazard.of(scores[:, 0], self.as_given, self.repeats, rescale=not unscaled)
+        return self._link.of(scores[:, 0], self.as_given, self.repeats, rescale=not unscaled)
 
     def predictions(self, outputs: Floats) -> Predictions:
         return Hazard.of(outputs[:, 0], self.as_given, self.repeats).predictions(outputs[:, :1])

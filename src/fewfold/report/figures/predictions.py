@@ -102,11 +102,13 @@ def _curve_plots(found: Curves, positive: str | None, averaged: str) -> Iterator
             "calibration", "Calibration", caption, partial(_calibration, found["calibration"])
         )
     if decisions := found["decision_curve"]:
+        rule, among = f'as "{positive}" from some probability up', "share of the class"
+        if positive is None:
+            rule, among = "from some predicted risk of the event by the horizon up", "overall risk"
         caption = (
-            f'Treating a row as "{positive}" from some probability up: the rows rightly treated, '
-            "less those wrongly treated, as a share of all. At a threshold of 0.2, four wrong ones "
-            "cancel a right one. The model helps where it lies above both other lines, among rows "
-            "with this share of the class."
+            f"Treating a row {rule}: the rows rightly treated, less those wrongly treated, as a "
+            "share of all. At a threshold of 0.2, four wrong ones cancel a right one. The model "
+            f"helps where it lies above both other lines, among rows with this {among}."
         )
         yield Plot("decision-curve", "Decision curve", caption, partial(_decisions, decisions))
 

@@ -1,8 +1,9 @@
-"""Kaplan-Meier curves and calibration, by risk group."""
+"""Observed curves and calibration, by risk group."""
 
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from fewfold.diagnostics.risk_groups import SurvivalJson
@@ -34,20 +35,28 @@ def survival_plots(found: SurvivalJson | None, target: str, rows: str) -> Iterat
     """The plots by risk group. `rows` says which were scored, as the start of a sentence."""
     if found is None:
         return
+    curve, free, title = "Kaplan-Meier curve", "event-free", "Survival by risk group"
+    if _competing(found):
+        curve, free = "cumulative incidence (Aalen-Johansen)", "without any event, competing or not"
+        title = "Cumulative incidence by risk group"
     caption = (
-        f"{rows}, grouped by their risk scores, with each group's Kaplan-Meier curve. A good model "
+        f"{rows}, grouped by their risk scores, with each group's {curve}. A good model "
         "puts the curves in order and far apart. The upright line is the horizon. Below are the "
-        "rows still followed and event-free: where those are few, a curve is unsure."
+        f"rows still followed and {free}: where those are few, a curve is unsure."
     )
-    yield Plot("risk-groups", "Survival by risk group", caption, partial(_curves, found, target))
+    yield Plot("risk-groups", title, caption, partial(_curves, found, target))
     if any(group["observed"] for group in found["groups"]):
         caption = (
-            "Each group's observed risk of the event by the horizon (Kaplan-Meier, with its 95% "
-            "interval) against its mean predicted risk. On the diagonal, risks can be taken at "
-            "their word."
+            f"Each group's observed risk of the event by the horizon ({found['estimator']}, with "
+            "its 95% interval) against its mean predicted risk. On the diagonal, risks can be "
+            "taken at their word."
         )
         title = f"Calibration at {moment(found['horizon'])}"
         yield Plot("risk-calibration", title, caption, partial(_calibration, found))
+
+
+def _competing(found: SurvivalJson) -> bool:
+    return "competing" in found["everyone"]
 
 
 def _curves(found: SurvivalJson, target: str) -> Axes:
@@ -55,7 +64,12 @@ def _curves(found: SurvivalJson, target: str) -> Axes:
     names, colours = group_names(len(groups)), _COLOURS[len(groups) - 1]
     bottom = _AXIS + _LINE * (len(groups) + 1)
     size = (WIDTH, _CURVES + bottom + 0.3)
-    axes = new_axes(shortened(target, 34), "share event-free", size=size, left=0.8, bottom=bottom)
+    label, top = "share event-free", 1.0
+    heights = [np.array(group["survival"]) for group in groups]
+    if _competing(found):
+        label, heights = "cumulative incidence", [1 - free for free in heights]
+        top = min(1.1 * max(map(max, heights)), 1.0) or 1.0
+    axes = new_axes(shortened(target, 34), label, size=size, left=0.8, bottom=bottom)
     axes.xaxis.set_label_coords(0.5, (0.19 - _AXIS) / _CURVES)
 
     def write(line: int, name: str, counts: list[int], colour: str) -> None:
@@ -68,12 +82,12 @@ def _curves(found: SurvivalJson, target: str) -> Axes:
     write(0, "Number at risk", [], GREY)
     for at, (group, name, colour) in enumerate(zip(groups, names, colours, strict=True)):
         axes.step(
-            group["times"], group["survival"], where="post", color=colour, ls=DASHES[at], label=name
+            group["times"], heights[at], where="post", color=colour, ls=DASHES[at], label=name
         )
         write(at + 1, name, group["at_risk"], colour)
     axes.axvline(found["horizon"], color=PALE, lw=1.0, zorder=1)
     axes.set_xticks(ticks)
-    axes.set(xlim=(0, 1.03 * found["everyone"]["times"][-1] or 1), ylim=(-0.03, 1.03))
+    axes.set(xlim=(0, 1.03 * found["everyone"]["times"][-1] or 1), ylim=(-0.03 * top, 1.03 * top))
     key(axes, 4)
     return axes
 

@@ -243,7 +243,9 @@ def _unit(task: Task, features: list[Association]) -> str:
     logged = bool(task.table.schema.logged.any())
     if not target.kind.has_classes:
         what = f'change in "{task.target_name}"'
-        what = f"natural log of the {_RATIOS[target.kind]}" if target.kind in _RATIOS else what
+        if target.kind in _RATIOS:
+            whose = "subdistribution " * (target.competing is not None)
+            what = f"natural log of the {whose}{_RATIOS[target.kind]}"
         step = "one more unit of the feature" + " (about a doubling, if it is logged)" * logged
         return f"the {what} for {step}" + ", or for the named level against the others" * coded
     classes = "the named class less that in the other classes"

@@ -77,7 +77,7 @@ class Design:
             return indicators
         if target.kind == COUNT:
             return target.amounts[:, None]
-        return np.column_stack([target.y] if target.event is None else [target.y, target.event])
+        return np.column_stack([target.y] if target.event is None else [target.y, target.endings])
 
     @cached_property
     def spread_within(self) -> float:

@@ -67,7 +67,9 @@ def _unused_features(ledger: Ledger) -> Iterator[Notice]:
         )
 
 
-def proportionality_notices(survival: SurvivalJson | None) -> Iterator[Notice]:
+def proportionality_notices(
+    survival: SurvivalJson | None, competing: bool = False
+) -> Iterator[Notice]:
     """A warning if the hazards are clearly not proportional.
 
     With many events the test finds drifts too small to matter, so the slopes must differ too.
@@ -78,13 +80,14 @@ def proportionality_notices(survival: SurvivalJson | None) -> Iterator[Notice]:
     early, late = found["early"], found["late"]
     if abs(early - late) >= _MATERIAL_DRIFT * max(abs(early), abs(late)):
         more = "more" if early > late else "less"
+        hazard = "subdistribution " * competing + "hazard"
         yield Notice(
             "non-proportional",
-            f"hazards are not proportional: the risk score tells {more} about early events than "
+            f"{hazard}s are not proportional: the risk score tells {more} about early events than "
             f"about late ones (slope {early:z.2f} up to the time "
             f"{found['split']:,.4g} and {late:z.2f} after it, where 1 is as the model assumes; "
-            f"{p_value_text(found['p_value'])}). The held-out scores stand, but a hazard ratio is "
-            "an average over time, and predicted survival may be off. Check the calibration at "
+            f"{p_value_text(found['p_value'])}). The held-out scores stand, but a {hazard} ratio "
+            "is an average over time, and predicted risks may be off. Check the calibration at "
             "the horizon, and read the curves by risk group.",
         )
 

@@ -4,6 +4,7 @@ from fewfold.data.facts import TableFacts
 from fewfold.data.kinds import CLASSIFICATION, COUNT, REGRESSION, SURVIVAL
 from fewfold.studies.text.vocabulary.base import MetricWords, Vocabulary
 from fewfold.studies.text.vocabulary.classes import ClassVocabulary
+from fewfold.studies.text.vocabulary.competing import CompetingVocabulary
 from fewfold.studies.text.vocabulary.counts import CountVocabulary
 from fewfold.studies.text.vocabulary.numbers import NumberVocabulary
 from fewfold.studies.text.vocabulary.survival import SurvivalVocabulary
@@ -16,11 +17,12 @@ VOCABULARIES: dict[str, Vocabulary] = {
     SURVIVAL.name: SurvivalVocabulary(),
     COUNT.name: CountVocabulary(),
 }
+_COMPETING = CompetingVocabulary()
 
 
 def vocabulary(facts: TableFacts) -> Vocabulary:
     """The vocabulary of a table's or a result's kind of outcome."""
-    return VOCABULARIES[facts["task"]]
+    return _COMPETING if "competing" in facts.get("follow_up", ()) else VOCABULARIES[facts["task"]]
 
 
 def metric_words(name: str, own: Vocabulary | None = None) -> MetricWords:

@@ -171,6 +171,10 @@ class Vocabulary:
 
     # The model
 
+    def method(self, title: str) -> str:
+        """The name of a selector or a learner, as it applies to this outcome."""
+        return title
+
     def left_side(self, equation: "EquationJson", target: str) -> str:
         """What the equation's sum equals."""
         return f"log({target})" if equation["link"] == "log" else target

@@ -21,6 +21,11 @@ if TYPE_CHECKING:
 
 _PAPERS = (
     Paper(
+        "Blanche et al. 2013",
+        "Estimating and comparing time-dependent areas under receiver operating characteristic "
+        "curves for censored event times with competing risks. Statistics in Medicine.",
+    ),
+    Paper(
         "Graf et al. 1999",
         "Assessment and comparison of prognostic classification schemes for survival data. "
         "Statistics in Medicine.",
@@ -62,6 +67,14 @@ _METRICS = {
         "The same for events up to the horizon, weighted to allow for censoring.",
         "of two new rows, at least one with the event by the time {horizon}, " + _CONCORDANT,
     ),
+    "horizon_auc": MetricWords(
+        "AUC at the horizon",
+        "How often a row that had the event by the horizon had a higher risk score than one that "
+        "did not; 0.5 is chance. Also called the time-dependent AUC.",
+        "of two new rows, one with the event by the time {horizon} and one without, it will give "
+        "the first the higher risk about {n} times in {base} {among}. A coin toss gets half.",
+        on_screen=True,
+    ),
     "horizon_brier": MetricWords(
         "Brier score at the horizon",
         "The mean squared error of the risk by the horizon; 0 is perfect.",
@@ -81,22 +94,17 @@ _METRICS = {
 }
 
 
+def either(values: Sequence[str]) -> str:
+    return " or ".join(f'"{value}"' for value in values)
+
+
 def _event(facts: SurvivalFacts) -> str:
     """`"status" is "dead"`."""
-    values = " or ".join(f'"{value}"' for value in facts["values"])
-    return f'"{facts["event"]}" is {values}'
+    return f'"{facts["event"]}" is {either(facts["values"])}'
 
 
 def _events(facts: "TableFacts | Validation") -> str:
     return counted(facts["follow_up"]["events"], "event")
-
-
-def _events_where(facts: "TableFacts | Validation") -> str:
-    return f"{_events(facts)}, where {_event(facts['follow_up'])}"
-
-
-def _censored(facts: TableFacts) -> str:
-    return f"{facts['rows'] - facts['follow_up']['events']:,} censored"
 
 
 def _horizon(facts: "TableFacts | Validation") -> str:
@@ -104,6 +112,8 @@ def _horizon(facts: "TableFacts | Validation") -> str:
 
 
 class SurvivalVocabulary(Vocabulary):
+    """Beside the common words, it has those that differ under competing risks."""
+
     metrics: ClassVar[Mapping[str, MetricWords]] = _METRICS
     papers = _PAPERS
     evidence = "events"  # A censored row tells little.
@@ -122,6 +132,22 @@ class SurvivalVocabulary(Vocabulary):
     association_model = "Cox model"
     claims_response = ", fitted to martingale residuals"
 
+    estimator, hazard, regression = "Kaplan-Meier", "hazard", "Cox"
+    hazard_meaning = "the rate of events among the rows still followed"
+    baseline = "survival"
+
+    def endings(self, facts: "TableFacts | Validation") -> str:
+        return f"{_events(facts)}, where {_event(facts['follow_up'])}"
+
+    def censored(self, facts: TableFacts) -> int:
+        return facts["rows"] - facts["follow_up"]["events"]
+
+    def other_endings(self, facts: TableFacts) -> str:
+        return f"{self.censored(facts):,} censored"
+
+    def horizon_note(self, facts: TableFacts) -> str:
+        return f"The horizon is the time {_horizon(facts)}, in the unit of “{facts['target']}”."
+
     def subject(self, target: str) -> str:
         return f"survival ({target})"
 
@@ -129,18 +155,17 @@ class SurvivalVocabulary(Vocabulary):
         return "survival"
 
     def target_on_screen(self, facts: TableFacts) -> str:
-        return (
-            f"{facts['target']}, a follow-up time: {_events_where(facts)}, and {_censored(facts)}"
-        )
+        endings = f"{self.endings(facts)}, and {self.censored(facts):,} censored"
+        return f"{facts['target']}, a follow-up time: {endings}"
 
     def target_in_check(self, facts: TableFacts, target: Target) -> str:
         return ""
 
     def target_in_header(self, facts: TableFacts) -> str:
-        return _events_where(facts)
+        return self.endings(facts)
 
     def target_in_notebook(self, facts: TableFacts) -> str:
-        return f", with {_events_where(facts)}"
+        return f", with {self.endings(facts)}"
 
     def target_in_methods(self, facts: TableFacts) -> str:
         return "a right-censored time to an event"
@@ -149,10 +174,10 @@ class SurvivalVocabulary(Vocabulary):
         return f"{super().tested_rows(result)} with {_events(result)}"
 
     def tested_facts(self, result: "Validation") -> list[str]:
-        return [_events_where(result), f"horizon {_horizon(result)}"]
+        return [self.endings(result), f"horizon {_horizon(result)}"]
 
     def guess(self, result: "Result") -> str:
-        return "same survival curve"
+        return f"same {self.same_outputs}"
 
     def placeholders(self, facts: TableFacts) -> dict[str, str]:
         return {"horizon": _horizon(facts)}
@@ -163,10 +188,9 @@ class SurvivalVocabulary(Vocabulary):
 
     def measures_note(self, facts: TableFacts) -> str:
         return (
-            f"The horizon is the time {_horizon(facts)}, in the unit of “{facts['target']}”. A "
-            "censored row is one whose follow-up ended before any event. It is taken to be at the "
-            "same risk as the rows still followed; competing events and late entry are not "
-            "modelled."
+            f"{self.horizon_note(facts)} A censored row is one whose follow-up ended before any "
+            "event. It is taken to be at the same risk as the rows still followed; competing "
+            "events and late entry are not modelled."
         )
 
     def site_counts(self, facts: TableFacts, site: "SiteRow") -> dict[str, int]:
@@ -184,7 +208,7 @@ class SurvivalVocabulary(Vocabulary):
         shown = "{:.1%}".format if percent(due) == percent(seen) else percent
         return (
             f"the model expect{'ed' if past else 's'} {shown(due)} to have the event by the time "
-            f"{moment(one['horizon'])}, against {shown(seen)} observed (Kaplan-Meier)"
+            f"{moment(one['horizon'])}, against {shown(seen)} observed ({self.estimator})"
         )
 
     def left_side(self, equation: "EquationJson", target: str) -> str:
@@ -213,9 +237,12 @@ class SurvivalVocabulary(Vocabulary):
     def table_methods(self, result: "Result") -> Iterator[str]:
         facts = result["follow_up"]
         seen = counted(facts["events"], "sample")
-        yield f"The event ({_event(facts)}) was seen in {seen}, with {_censored(result)}."
+        yield f"The event ({_event(facts)}) was seen in {seen}, with {self.other_endings(result)}."
         if (median := facts["median_follow_up"]) is not None:
             yield f"The median follow-up was {number(median)}, by the reverse Kaplan-Meier method."
+        yield from self.ending_methods(result)
+
+    def ending_methods(self, result: "Result") -> Iterator[str]:
         yield (
             "Censoring was taken to be independent of the outcome; competing risks and delayed "
             "entry were not modelled."
@@ -223,20 +250,28 @@ class SurvivalVocabulary(Vocabulary):
 
     def calibration_methods(self, result: "Result") -> Iterator[str]:
         yield (
-            "A model's risk scores were rescaled by a Cox regression on its predictions in that "
-            "validation (after Van Houwelingen and le Cessie 1990), unless an ordinary Cox model "
-            "did about as well as it stood. Those predictions also gave the baseline survival."
+            f"A model's risk scores were rescaled by a {self.regression} regression on its "
+            "predictions in that validation (after Van Houwelingen and le Cessie 1990), unless an "
+            f"ordinary {self.regression} model did about as well as it stood. Those predictions "
+            f"also gave the baseline {self.baseline}."
         )
 
     def measure_methods(self, result: "Result") -> Iterator[str]:
         if result["performance"] or "test" in result:
             yield (
-                "Discrimination was measured by Harrell's C (Harrell et al. 1982) and, up to a "
-                f"horizon of {_horizon(result)}, by Uno's C (Uno et al. 2011), comparing only "
-                "samples that one model had predicted. Predicted survival was scored by the Brier "
-                "score, weighted for censoring (Graf et al. 1999), and compared with the observed "
-                "survival (Kaplan and Meier 1958) at that horizon."
+                "Discrimination was measured by Harrell's C (Harrell et al. 1982) and, with a "
+                f"horizon of {_horizon(result)}, by Uno's C (Uno et al. 2011) and the "
+                "time-dependent AUC (Blanche et al. 2013), comparing only samples that one model "
+                "had predicted."
             )
+            yield from self.scoring_methods()
+
+    def scoring_methods(self) -> Iterator[str]:
+        yield (
+            "Predicted survival was scored by the Brier score, weighted for censoring (Graf et al. "
+            "1999), and compared with the observed survival (Kaplan and Meier 1958) at that "
+            "horizon."
+        )
 
     def result_methods(self, result: "Result") -> Iterator[str]:
         found, measured = result["diagnostics"]["survival"], result["performance"]
@@ -245,7 +280,7 @@ class SurvivalVocabulary(Vocabulary):
         if (own := measured["horizon_brier"]) and (plain := found["baseline"]["horizon_brier"]):
             yield (
                 f"At the horizon, the held-out Brier score was {number(own['value'])}, against "
-                f"{number(plain['value'])} for the Kaplan-Meier curve alone."
+                f"{number(plain['value'])} for the {self.estimator} curve alone."
             )
         if ratio := measured["observed_over_expected"]:
             yield f"The ratio of observed to predicted risk was {ranged(ratio)}."
@@ -254,7 +289,7 @@ class SurvivalVocabulary(Vocabulary):
         if drift := found["proportionality"]:
             clear = any(warning["code"] == "non-proportional" for warning in result["warnings"])
             yield (
-                "A test of proportional hazards for the held-out risk score gave "
+                f"A test of proportional {self.hazard}s for the held-out risk score gave "
                 f"{p_value_text(drift['p_value'])} (Grambsch and Therneau 1994)"
                 f"{', so its effect should be read as an average over time' * clear}."
             )
