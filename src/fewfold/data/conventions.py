@@ -28,7 +28,8 @@ class Conventions:
     value_labels: for each column that the file gave as codes with labels, each code's label.
     codes: by column, the numbers such as -999 that were found to stand for a blank.
     group: the column of subjects that was made the groups unasked.
-    censored_at, weights: the columns of those options.
+    censored_at, weights, exposure: the columns of those options.
+    usual_exposure: its lower and upper quartile in the training rows.
     """
 
     missing: tuple[str, ...] = ()
@@ -52,6 +53,8 @@ class Conventions:
     group: str | None = None
     censored_at: str | None = None
     weights: str | None = None
+    exposure: str | None = None
+    usual_exposure: tuple[float, ...] = ()
     competing: tuple[str, ...] = ()
 
     @property

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fewfold.arrays import Array, Bools, Ints
+from fewfold.arrays import Array, Bools, Floats, Ints
 from fewfold.data.notice import Notice
 from fewfold.data.table import Table
 from fewfold.data.target import Target
@@ -96,6 +96,7 @@ class NewRows:
     ids: Array | None
     notices: tuple[Notice, ...] = ()
     shown: Shown = field(default_factory=dict)
+    exposure: Floats | None = None
 
 
 UNSEEN_LEVEL = -3.0
