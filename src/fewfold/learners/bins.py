@@ -20,6 +20,9 @@ class Binned(NamedTuple):
     bins: Bins
     spans: Ints
 
+    def take_rows(self, rows: Ints) -> "Binned":
+        return Binned(self.bins._replace(codes=self.bins.codes.take(rows, axis=0)), self.spans)
+
 
 class _Column(NamedTuple):
     """One column of bins. `first` and `stop` count from its feature's first encoded column."""

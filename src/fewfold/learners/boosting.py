@@ -91,17 +91,26 @@ class BoostedFit(Fit):
         """Where each row ends in each tree: (rounds, outputs, rows)."""
         return np.concatenate([leaves for _, leaves in self._descents(X)], axis=2)
 
+    def leaves_of(self, rows: Binned) -> Array:
+        """`leaves`, for rows in the bins that it was grown on."""
+        bins, at = rows.bins, rows.spans[:, 0].searchsorted(self._for_kernel[0])
+        codes = bins.codes.take(at, axis=1)
+        return self._descend(bins.edges[bins.starts[at] + codes], codes * bins.unordered[at])
+
     def _descents(self, X: Floats) -> Iterator[tuple[slice, Array]]:
-        used, trees = self._for_kernel
+        used = self._for_kernel[0]
         for first in range(0, len(X), _ROWS_AT_ONCE):
             rows = slice(first, first + _ROWS_AT_ONCE)
             block = np.ascontiguousarray(X[rows], np.float64)
             codes = np.zeros((len(block), len(used)), np.uint8)
             for start, stop in self.categories:
                 codes[:, used == start] = level_codes(block, start, stop)[:, None]
-            ends = np.repeat(self.roots.astype(np.uint32), len(block)).reshape(-1, len(block))
-            descend(block.take(used, axis=1), codes, *trees, min(self.depth, MOST_LEAVES), ends)
-            yield rows, ends.reshape(*self.roots.shape, len(block))
+            yield rows, self._descend(block.take(used, axis=1), codes)
+
+    def _descend(self, cells: Floats, codes: Array) -> Array:
+        ends = np.repeat(self.roots.astype(np.uint32), len(cells)).reshape(-1, len(cells))
+        descend(cells, codes, *self._for_kernel[1], min(self.depth, MOST_LEAVES), ends)
+        return ends.reshape(*self.roots.shape, len(cells))
 
     @cached_property
     def _for_kernel(self) -> tuple[Ints, tuple[Array, Floats, Array, Bools, Array]]:

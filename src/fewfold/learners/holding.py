@@ -47,7 +47,7 @@ def has_single_row_leaf(
     leaves: each row's node, (trees, rows), in a run of the trees.
     copies: how often each tree drew each row, (trees, rows); None where all saw every row.
     """
-    originals = _originals(data)
+    originals = _originals(data, min_leaf)
     if np.bincount(originals).max() < min_leaf:
         return False
     # In a forest the first tree nearly always settles it, which spares a pass over the others.
@@ -70,10 +70,17 @@ def has_single_row_class(data: Encoded) -> bool:
     return bool((np.bincount(data.target.y[firsts]) == 1).any())
 
 
-def _originals(data: Encoded) -> Ints:
-    """A number for each row, which it shares with its copies, as in a bootstrap sample."""
-    if not data.target.shares_units:
-        return np.arange(len(data.y))
-    digest = (data.X * np.sqrt(np.arange(2, data.X.shape[1] + 2))).sum(axis=1)
-    keys = np.column_stack([data.target.units, data.y, digest])
-    return np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+def _originals(data: Encoded, fewest: int = 2) -> Ints:
+    """A number for each row, which it shares with its copies, as in a bootstrap sample.
+
+    Copies are in one unit, and are sought only in units of at least `fewest` rows.
+    """
+    originals, target = np.arange(len(data.y)), data.target
+    if target.shares_units:
+        _, units, sizes = np.unique(target.units, return_inverse=True, return_counts=True)
+        rows = np.flatnonzero(sizes[units] >= fewest)
+        digest = (data.X[rows] * np.sqrt(np.arange(2, data.X.shape[1] + 2))).sum(axis=1)
+        keys = np.column_stack([units[rows], data.y[rows], digest])
+        _, firsts, places = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        originals[rows] = rows[firsts][places.ravel()]
+    return originals

@@ -35,7 +35,8 @@ class Segments:
     high: Floats
 
     def transform(self, X: Floats) -> Floats:
-        terms: Floats = np.clip(X[:, self.columns], self.low, self.high)
+        terms, bent = X.take(self.columns, axis=1), np.flatnonzero(np.isfinite(self.low))
+        terms[:, bent] = np.clip(terms.take(bent, axis=1), self.low[bent], self.high[bent])
         return terms
 
     def ends(self, center: Floats, scale: Floats) -> Floats:
@@ -65,11 +66,13 @@ class Basis:
 
     @classmethod
     def fitted(cls, data: Encoded) -> Self:
-        ordered = np.sort(data.X, axis=0)
+        numbers = np.arange(data.X.shape[1])
+        numbers = numbers if data.level is None else numbers[data.level == NUMERIC]
+        ordered = np.sort(data.X[:, numbers], axis=0)
         # With no more values than a line has knots, each value would get an effect of its own.
         varied = np.count_nonzero(ordered[1:] != ordered[:-1], axis=0) >= len(_QUANTILES)
-        bent = np.flatnonzero(varied if data.level is None else varied & (data.level == NUMERIC))
-        ordered, center, scale = ordered[:, bent], data.center[bent], data.scale[bent]
+        bent = numbers[varied]
+        ordered, center, scale = ordered[:, varied], data.center[bent], data.scale[bent]
         knots = _unscaled(_knots(ordered), center, scale)
         never_negative = _unscaled(ordered[0], center, scale) >= 0
         knots = (_rounded(np.where(never_negative, knots.clip(0), knots)) - center) / scale

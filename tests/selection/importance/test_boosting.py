@@ -7,6 +7,7 @@ from fewfold.learners.boosting import grow, objective
 from fewfold.resampling import interleaved_halves
 from fewfold.selection import SELECTORS
 from fewfold.selection.importance.boosting import _split_gains
+from tests.export.models import untidy
 from tests.learners.peers import problem
 from tests.selection.paths import labels, path_on
 from tests.tables import as_frame, encoded
@@ -18,7 +19,7 @@ def test_the_gains_add_up_to_the_fall_in_held_out_squared_error():
     data = problem(400, 4, 0)[0]
     own, other = data.take_rows(np.arange(200)), data.take_rows(np.arange(200, 400))
     fit = grow(binned(own), objective(own), fewest=10, depth=4, rounds=5)
-    gains = _split_gains(fit, other.X, objective(other)._replace(start=fit.start))
+    gains = _split_gains(fit, fit.leaves(other.X), objective(other)._replace(start=fit.start))
     after = fit.staged(other.X, range(1, 6))[..., 0]
     # A tree's root shifts every row alike, which is the gain of no split.
     shifted = np.vstack([np.full(200, fit.start), after[:-1]]) + fit.values[fit.roots]
@@ -36,6 +37,14 @@ def test_it_sees_an_interaction_a_curve_and_a_flag_past_long_categories(classes)
     path = path_on(SELECTOR, data)
     assert set(path.subset(4)) == {0, 1, 2, 3}
     assert path.statistics["score"][-3:].sum() < 0.01
+
+
+def test_binned_rows_end_in_the_leaves_that_their_cells_lead_to():
+    data = encoded(untidy(3).assign(ward=lambda frame: frame.y.str[0] + frame.town.str[-1]))
+    fit = grow(binned(data, 16), objective(data), fewest=5, depth=6, rounds=4)
+    assert fit.sets is not None and np.array_equal(
+        fit.leaves_of(binned(data, 16)), fit.leaves(data.X)
+    )
 
 
 def test_under_time_it_keeps_a_feature_that_changes_only_once():

@@ -1,17 +1,25 @@
 """The selector `boosting`: what each feature's splits gain on rows that did not choose them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from fewfold.arrays import Floats, Ints
+from fewfold.arrays import Array, Floats, Ints
 from fewfold.citations import Citation, cite
 from fewfold.data.kinds import TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
 from fewfold.kernels.boosting import differentiate
 from fewfold.kernels.columns import LEVEL_MEAN
-from fewfold.learners.bins import binned
-from fewfold.learners.boosting import FRIEDMAN, BoostedFit, Objective, grow, leaf_rows, objective
+from fewfold.learners.bins import Binned, binned
+from fewfold.learners.boosting import (
+    FRIEDMAN,
+    BoostedFit,
+    Boosting,
+    Objective,
+    grow,
+    leaf_rows,
+    objective,
+)
 from fewfold.resampling import interleaved_halves
 from fewfold.selection.base import Search, Selector
 from fewfold.selection.filters.anova import shared_variance
@@ -32,37 +40,40 @@ class HeldOutGain(Selector):
     """
 
     name = "boosting"
+    kinds = Boosting.kinds
+    takes_weights = True
 
     def citation(self, kind: TaskKind) -> Citation:
         return cite("the held-out gain of gradient-boosted trees", FRIEDMAN)
 
     def _path(self, data: Encoded, search: Search) -> SelectionPath:
-        gains = np.maximum(_gains(_without_own_targets(data), search.seed), 0.0)
+        gains = np.maximum(_gains(data, search.seed), 0.0)
         # Rounding error must not decide between features.
         scores = (gains / (gains.sum() or 1.0)).round(12)
-        merit = np.where(scores > 0, scores, shared_variance(data).round(12) - 2.0)
+        short = np.count_nonzero(scores) < min(search.limit, data.n_features)
+        merit = np.where(scores > 0, scores, shared_variance(data).round(12) - 2 if short else 0)
         return ranked(np.where(varying(data), merit, np.nan), search.keep, {"score": scores})
 
 
-def _without_own_targets(data: Encoded) -> Encoded:
-    """With no level mean where a level has an indicator. That mean holds both halves' targets."""
-    if data.level is None or LEVEL_MEAN not in data.level:
-        return data
-    X = data.X.copy()
-    for column in np.flatnonzero(data.level == LEVEL_MEAN):
-        X[data.codes(data.owner[column]) > 0, column] = 0.0
-    return replace(data, X=X)
-
-
 def _gains(data: Encoded, seed: int) -> Floats:
-    whole, aim, gains = binned(data, _BINS), objective(data), np.zeros(data.n_features)
+    whole, aim, gains = _without_own_targets(data), objective(data), np.zeros(data.n_features)
     halves = interleaved_halves(data.target, seed)
     for own, other in (halves, halves[::-1]) if all(map(len, halves)) else ():
-        columns = whole._replace(bins=whole.bins._replace(codes=whole.bins.codes[own]))
-        fit = grow(columns, _on(aim, own), leaf_rows(data), _DEPTH, _ROUNDS, _RATE)
-        by_node = _split_gains(fit, data.X[other], _on(aim, other))
+        fit = grow(whole.take_rows(own), _on(aim, own), leaf_rows(data), _DEPTH, _ROUNDS, _RATE)
+        by_node = _split_gains(fit, fit.leaves_of(whole.take_rows(other)), _on(aim, other))
         gains += np.bincount(data.owner[fit.columns], by_node, data.n_features)
     return gains
+
+
+def _without_own_targets(data: Encoded) -> Binned:
+    """The bins, less the mean of any level with an indicator: it holds both halves' targets."""
+    bins, spans = whole = binned(data, _BINS)
+    firsts, owners = spans[:, 0], data.owner[spans[:, 0]]
+    means = np.zeros(len(spans), bool) if data.level is None else data.level[firsts] == LEVEL_MEAN
+    for j in np.flatnonzero(means):
+        indicated = bins.codes[:, (owners == owners[j]) & ~means].any(axis=1)
+        bins.codes[indicated, j] = bins.edges[bins.starts[j] : bins.starts[j + 1]].searchsorted(0.0)
+    return whole
 
 
 def _on(aim: Objective, rows: Ints) -> Objective:
@@ -71,12 +82,15 @@ def _on(aim: Objective, rows: Ints) -> Objective:
     return aim._replace(wanted=wanted, weights=aim.weights[rows], offsets=offsets)
 
 
-def _split_gains(fit: BoostedFit, X: Floats, aim: Objective) -> Floats:
-    """How much each node's split lowers the loss of these rows, to second order; 0 for a leaf."""
+def _split_gains(fit: BoostedFit, ends: Array, aim: Objective) -> Floats:
+    """How much each node's split lowers the loss of these rows, to second order; 0 for a leaf.
+
+    ends: the rows' leaves, (rounds, outputs, rows).
+    """
     nodes = len(fit.values)
     scores = np.zeros(aim.wanted.shape) + aim.start[:, None] + aim.offsets
     terms, sums = np.empty((*scores.shape, 2), np.float32), np.zeros((2, nodes))
-    for leaves in fit.leaves(X):
+    for leaves in ends:
         differentiate(aim.loss, scores, aim.wanted, aim.weights, terms)
         sums += [np.bincount(leaves.ravel(), part, nodes) for part in terms.reshape(-1, 2).T]
         scores += fit.values.take(leaves)
