@@ -1,14 +1,15 @@
-"""ROC, precision-recall, calibration and decision curves, from held-out probabilities."""
+"""ROC, precision-recall, calibration and decision curves, from held-out predictions."""
 
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
 from fewfold.arrays import Bools, Floats
 from fewfold.assessment.held_out import Made, joined, once_by_weight
+from fewfold.assessment.measures.counts import observed_over_expected
 from fewfold.assessment.measures.survival import risk_at_horizon
-from fewfold.data.kinds import CLASSIFICATION
+from fewfold.data.kinds import CLASSIFICATION, COUNT
 from fewfold.data.target import Target
 from fewfold.data.task import Label
 from fewfold.diagnostics.guard import for_kinds, guarded
@@ -28,9 +29,12 @@ RocCurve = TypedDict(
 
 
 class CalibrationBin(TypedDict):
+    """Shares of a class; or rates, which alone have the `interval` of the observed one."""
+
     predicted: float
     observed: float
     rows: float
+    interval: NotRequired[list[float]]
 
 
 class PrecisionRecall(TypedDict):
@@ -75,7 +79,8 @@ def curves(target: Target, classes: Sequence[Label], made: Made) -> Curves:
     if made:
         found["roc"] = guarded("the ROC curve", lambda: roc_curves(target, classes, made))
         found["calibration"] = guarded(
-            "the calibration curve", lambda: calibration_curve(target, made)
+            "the calibration curve",
+            lambda: calibration_curve(target, made) or rate_curve(target, made),
         )
     if made and len(classes) == 2:
         rows, predictions = joined(made)
@@ -205,3 +210,61 @@ def calibration_curve(target: Target, splits_made: Made) -> list[CalibrationBin]
         }
         for at in np.unique(bins)
     ]
+
+
+@for_kinds(COUNT)
+def rate_curve(target: Target, splits_made: Made) -> list[CalibrationBin] | None:
+    """The observed rate by the predicted one, in groups that each expect as many events.
+
+    None for models without features, whose rates differ only from split to split.
+    """
+    if not any(np.ptp(made.values) for _, made in splits_made):
+        return None
+    rows, made = joined(splits_made)
+    exposure = target.exposures[rows] * target.row_weights[rows]
+    ranks = np.unique(made.values, return_inverse=True)[1]
+    expected = np.bincount(ranks, made.values * exposure)
+    count = int(np.clip(np.count_nonzero(target.y[np.unique(rows)]) // _ROWS_A_BIN, 2, _MOST_BINS))
+    bins = ((expected.cumsum() - expected / 2) / expected.sum() * count).astype(int)[ranks]
+    found: list[CalibrationBin] = []
+    for at in (np.flatnonzero(bins == one) for one in np.unique(bins)):
+        rate = float(np.average(made.values[at], weights=exposure[at]))
+        ratio = observed_over_expected(target, rows[at], made.take(at), 1.0)
+        found.append(
+            {
+                "predicted": rate,
+                "observed": rate * ratio.value if ratio else 0.0,
+                "rows": len(at) / len(rows) * len(np.unique(rows)),
+                "interval": [rate * ratio.low, rate * ratio.high] if ratio else [0.0, 0.0],
+            }
+        )
+    return found
+
+
+@for_kinds(COUNT)
+def rate_curve(target: Target, splits_made: Made) -> list[CalibrationBin] | None:
+    """The observed rate by the predicted one, in groups that each expect as many events.
+
+    None for models without features, whose rates differ only from split to split.
+    """
+    if not any(np.ptp(made.values) for _, made in splits_made):
+        return None
+    rows, made = joined(splits_made)
+    exposure = target.exposures[rows] * target.row_weights[rows]
+    ranks = np.unique(made.values, return_inverse=True)[1]
+    expected = np.bincount(ranks, made.values * exposure)
+    count = int(np.clip(np.count_nonzero(target.y[np.unique(rows)]) // _ROWS_A_BIN, 2, _MOST_BINS))
+    bins = ((expected.cumsum() - expected / 2) / expected.sum() * count).astype(int)[ranks]
+    found: list[CalibrationBin] = []
+    for at in (np.flatnonzero(bins == one) for one in np.unique(bins)):
+        rate = float(np.average(made.values[at], weights=exposure[at]))
+        ratio = observed_over_expected(target, rows[at], made.take(at), 1.0)
+        found.append(
+            {
+                "predicted": rate,
+                "observed": rate * ratio.value if ratio else 0.0,
+                "rows": len(at) / len(rows) * len(np.unique(rows)),
+                "interval": [rate * ratio.low, rate * ratio.high] if ratio else [0.0, 0.0],
+            }
+        )
+    return found

@@ -92,7 +92,15 @@ def _curve_plots(found: Curves, positive: str | None, averaged: str) -> Iterator
             "of that class are found (recall), as the cut-off moves. The dotted line is chance."
         )
         yield Plot("precision-recall", "Precision and recall", caption, partial(_precision, curve))
-    if found["calibration"]:
+    if found["calibration"] and "interval" in found["calibration"][0]:
+        caption = (
+            "Rows grouped by their predicted rate, against the rate that was observed in each "
+            "group, with its 95% interval. On the diagonal, predictions can be taken at their word."
+        )
+        yield Plot(
+            "calibration", "Observed and expected", caption, partial(_rates, found["calibration"])
+        )
+    elif found["calibration"]:
         subject = f'"{positive}"' if positive else "the predicted class"
         caption = (
             f"How often {subject} was the truth, by the probability given to it. On the diagonal, "
@@ -178,6 +186,17 @@ def _calibration(bins: list[CalibrationBin]) -> Axes:
     x, y, rows = np.array([(b["predicted"], b["observed"], b["rows"]) for b in bins]).T
     axes.plot(x, y, color=BLUE, lw=1.1)
     axes.scatter(x, y, 10 + 90 * rows / rows.max(), BLUE, zorder=3, clip_on=False)
+    return axes
+
+
+def _rates(bins: list[CalibrationBin]) -> Axes:
+    axes = new_axes("predicted rate", "observed rate", size=_SQUARE, top=0.1)
+    x, y, low, high = np.array([(b["predicted"], b["observed"], *b["interval"]) for b in bins]).T
+    top = 1.05 * max(x.max(), np.minimum(high, 2 * y).max())
+    axes.plot([0, top], [0, top], color=GREY, ls=":", lw=1.1)
+    axes.vlines(x, low, high, color=BLUE, lw=1.1)
+    axes.plot(x, y, "o", color=BLUE, ms=4)
+    axes.set(xlim=(0, top), ylim=(0, top))
     return axes
 
 
