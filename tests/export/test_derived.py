@@ -10,6 +10,7 @@ import pytest
 import fewfold
 from fewfold.data.reading.deriving import word_values
 from fewfold.data.table import Derived
+from fewfold.export.onnx.model import to_onnx
 from tests.export.models import QUICK, assert_onnx_agrees
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -69,6 +70,17 @@ def test_a_model_of_an_earlier_release_keeps_its_words_in_onnx_too():
     model = fewfold.study(frame, "y", text="note", drop="note:x", learn="ridge", **QUICK)._model
     old = replace(model, schema=replace(model.schema, derived=dict(enumerate(words))))
     assert_onnx_agrees(old, pd.DataFrame({"note": texts}))
+
+
+def test_the_onnx_graph_does_not_grow_with_the_words():
+    rng = np.random.default_rng(0)
+    texts = [" ".join(f"W{k}" for k in rng.integers(0, 300, 8)) for _ in range(120)]
+    frame = pd.DataFrame({"note": texts, "y": np.char.count(texts, "W1") + rng.random(120)})
+    options = {"learn": "ridge", "accept": "target-copy", **QUICK}  # It has no column of numbers.
+    model = fewfold.study(frame, "y", text="note", **options)._model
+    assert len(model.schema.names) > 200 > 2 * len(to_onnx(model).graph.node)
+    odd = ["w1" * 3000 + " w2", "w1 w1 w1", "w1" + "0" * 62, "?", "w1\u00e9 W2"]
+    assert_onnx_agrees(model, pd.DataFrame({"note": texts + odd}))
 
 
 def by_hand(study, frame, **functions):

@@ -35,7 +35,7 @@ def find_codes(table: Table, accept: Sequence[str], known: Sequence[float] = ())
     numeric = np.ones(table.n_features, bool)
     numeric[list(schema.levels)] = False
     if accept:
-        numeric &= [not is_accepted("missing-codes", [name], accept) for name in schema.names]
+        numeric[[is_accepted("missing-codes", [name], accept) for name in schema.names]] = False
     low, high = schema.low.copy(), schema.high.copy()
     suspects = np.flatnonzero(numeric & (np.isin(low, _USUAL) | np.isin(high, _USUAL)))
     signed = bool(((low < 0) & ~np.isin(low, _USUAL)).sum() > _NARROW)

@@ -43,18 +43,21 @@ def _foldings() -> dict[int, str]:
 
 @cache
 def tokeniser(symbols: bool) -> Callable[[str], list[str]]:
-    """Finds letters and digits, with apostrophes inside; or one character that stands alone.
+    return re.compile(word_pattern(symbols)).findall
+
+
+def word_pattern(symbols: bool, written: Callable[[str], str] = str) -> str:
+    """Matches letters and digits, with apostrophes inside; or one character that stands alone.
+
+    written: puts a character class into another engine's syntax.
 
     The vectoriser's own pattern drops "I", and cuts Hindi words at every vowel sign.
     """
-    marks, alone = _of_kinds("Mn", "Mc", "Me"), _alone(symbols)
-    run = rf"(?:[^\W_{alone}][{marks}]*)+"
-    return re.compile(rf"[{alone}][{marks}]*|{run}(?:['\u200c\u200d]{run})*").findall
-
-
-def stands_alone(word: str, symbols: bool) -> bool:
-    """Whether it is a word wherever it stands, with no space around it."""
-    return re.match(f"[{_alone(symbols)}]", word) is not None
+    apart, marks = _alone(symbols), _of_kinds("Mn", "Mc", "Me")
+    classes = f"[{apart}]", rf"[^\W_{apart}]", f"[{marks}]", "['\u200c\u200d]"
+    alone, letter, mark, joiner = map(written, classes)
+    run = f"(?:{letter}{mark}*)+"
+    return f"{alone}{mark}*|{run}(?:{joiner}{run})*"
 
 
 def usual_spellings(texts: Iterable[str]) -> dict[str, str]:

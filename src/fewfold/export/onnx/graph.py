@@ -1,14 +1,14 @@
 """Write an ONNX graph as arithmetic on tensors."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import NodeProto, OperatorSetIdProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-OPSETS = {"": 20, "ai.onnx.ml": 2}  # 20 brought regular expressions.
+_OPSETS = {"": 20, "ai.onnx.ml": 2, "com.microsoft": 1}  # 20 brought operations on strings.
 IR_VERSION = 9
 
 
@@ -18,6 +18,7 @@ class Graph:
     def __init__(self, reserved: Iterable[str]):
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
+        self.types: list[ValueInfoProto] = []  # Of the values whose types ONNX cannot infer.
         taken = set(reserved)
         self._names = (name for n in count() if (name := f"t{n}") not in taken)
 
@@ -35,6 +36,11 @@ class Graph:
         made = [next(self._names) for _ in range(outputs)]
         self.nodes.append(helper.make_node(kind, given, made, **attributes))
         return [Tensor(self, name) for name in made]
+
+    def opsets(self) -> list[OperatorSetIdProto]:
+        """Those in use alone, since a runtime may refuse a file that names one which it lacks."""
+        used = {node.domain for node in self.nodes}
+        return [helper.make_opsetid(*opset) for opset in _OPSETS.items() if opset[0] in used]
 
     def name(self, tensor: "Tensor", name: str) -> None:
         self.nodes.append(helper.make_node("Identity", [tensor.name], [name]))
@@ -88,6 +94,11 @@ class Tensor:
     def look_up(self, table: Any) -> "Tensor":
         """table[self]"""
         return self.graph.constant(table).op("Gather", self)
+
+    def coded(self, codes: Mapping[str, int], otherwise: int = 0) -> "Tensor":
+        """Each string's code."""
+        table = {"keys_strings": list(codes), "values_int64s": list(codes.values())}
+        return self.op("LabelEncoder", domain="ai.onnx.ml", default_int64=otherwise, **table)
 
     def smallest(self, count: int) -> list["Tensor"]:
         """Each row's smallest values, ascending, and their places."""

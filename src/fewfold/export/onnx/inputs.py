@@ -12,7 +12,7 @@ import pandas as pd
 from fewfold.arrays import Array, Floats
 from fewfold.data.io.spelling import COMMON_MISSING, PLAIN
 from fewfold.data.new_rows import read_values
-from fewfold.data.table import Schema, dense_block, signed_exp, signed_log
+from fewfold.data.table import Derived, Schema, dense_block, signed_exp, signed_log
 from fewfold.data.task import UNSEEN_LEVEL
 from fewfold.export.columns import Blank, Column, Indicator, LevelMean, Number
 from fewfold.export.onnx.graph import Graph, Tensor, side_by_side
@@ -64,7 +64,7 @@ def encode(graph: Graph, schema: Schema, columns: Sequence[Column]) -> Rows:
 
 
 def _numbers(graph: Graph, schema: Schema, columns: Sequence[Column]) -> Tensor:
-    cells = side_by_side([_cells(graph, schema, column) for column in columns])
+    cells = _inputs(graph, schema, columns)
     derived = [isinstance(c, Number) and c.derived is not None for c in columns]
     blank = _is_blank(cells, [c.feature for c in columns], schema).op(
         "And", np.logical_not(derived)
@@ -92,13 +92,27 @@ def _numbers(graph: Graph, schema: Schema, columns: Sequence[Column]) -> Tensor:
     return blank.op("Where", [column.if_blank for column in columns], cells)
 
 
+def _inputs(graph: Graph, schema: Schema, columns: Sequence[Column]) -> Tensor:
+    """The numbers' cells. All the words of one text are found together."""
+    words: dict[str, dict[int, Derived]] = defaultdict(dict)
+    parts = {}
+    for at, column in enumerate(columns):
+        if isinstance(column, Number) and column.derived and column.derived.kind == "word":
+            words[column.derived.source][at] = column.derived
+        else:
+            parts[at] = _cells(graph, schema, column)
+    if not words:
+        return side_by_side(list(parts.values()))
+    found = [holding(Tensor(graph, text), list(own.values())) for text, own in words.items()]
+    places = [*parts, *(at for own in words.values() for at in own)]
+    return side_by_side([*parts.values(), *found]).columns(np.argsort(places))
+
+
 def _cells(graph: Graph, schema: Schema, column: Column) -> Tensor:
-    """A number's input, or the 0/1 that a word or a level makes of its source's."""
+    """A number's input, or the 0/1 that a level makes of its source's."""
     if not isinstance(column, Number) or column.derived is None:
         return Tensor(graph, column.feature)
     source, value = Tensor(graph, column.derived.source), column.derived.value
-    if column.derived.kind == "word":
-        return source.op("RegexFullMatch", pattern=holding(column.derived)).doubles()
     alone, words = (
         schema.take(np.array([schema.names.index(column.feature)])),
         _variants([value], source.name, schema),
@@ -107,13 +121,7 @@ def _cells(graph: Graph, schema: Schema, column: Column) -> Tensor:
         read_values(pd.DataFrame({source.name: words}), alone), np.arange(len(words))
     )
     codes = found[:, 0].astype(int).tolist()
-    return source.op(
-        "LabelEncoder",
-        domain="ai.onnx.ml",
-        keys_strings=words,
-        values_int64s=codes,
-        default_int64=0,
-    ).doubles()
+    return source.coded(dict(zip(words, codes, strict=True))).doubles()
 
 
 def _offsets(columns: Sequence[Column]) -> list[float]:
@@ -137,14 +145,7 @@ def _category(graph: Graph, schema: Schema, columns: Sequence[Column]) -> Tensor
     """One category's indicators, and then its level means."""
     name = columns[0].feature
     alone = schema.take(np.array([schema.names.index(name)]))
-    spellings = _spellings(alone)
-    codes = Tensor(graph, name).op(
-        "LabelEncoder",
-        domain="ai.onnx.ml",
-        keys_strings=list(spellings),
-        values_int64s=list(spellings.values()),
-        default_int64=int(UNSEEN_LEVEL),
-    )
+    codes = Tensor(graph, name).coded(_spellings(alone), int(UNSEEN_LEVEL))
     levels = alone.levels[0]
     indicated = [_code(c, levels) for c in columns if not isinstance(c, LevelMean)]
     # The codes below 0 count from the end.

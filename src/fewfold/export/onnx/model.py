@@ -12,7 +12,7 @@ from fewfold.data.task import Label
 from fewfold.errors import InputError
 from fewfold.export.columns import encoded_columns
 from fewfold.export.onnx.fits import probabilities, scores
-from fewfold.export.onnx.graph import IR_VERSION, OPSETS, Graph, Tensor
+from fewfold.export.onnx.graph import IR_VERSION, Graph, Tensor
 from fewfold.export.onnx.inputs import encode
 from fewfold.export.privacy import privacy
 from fewfold.procedure.links.base import Identity, Link
@@ -62,8 +62,10 @@ def to_onnx(delivered: Delivered, training_rows: int = 0) -> ModelProto:
     ]
     _check_size(graph)
     proto = helper.make_model(
-        helper.make_graph(graph.nodes, model.learner, inputs, outputs, graph.constants),
-        opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
+        helper.make_graph(
+            graph.nodes, model.learner, inputs, outputs, graph.constants, value_info=graph.types
+        ),
+        opset_imports=graph.opsets(),
         ir_version=IR_VERSION,
         producer_name="fewfold",
         producer_version=__version__,
