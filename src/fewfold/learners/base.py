@@ -64,6 +64,7 @@ class Learner(ABC):
         vote shares included, is a "margin", which the procedure calibrates on inner folds.
     most_rows: the limit of a learner whose time grows with the square of the rows.
     costly_grid: whether its grid takes too long to be tried again by a diagnostic.
+    every_level: whether it fits a `LinearFit`, and reads `WithLevels` as it does a matrix.
     averages: whether it is a mean of flexible fits, which match their training rows by design.
 
     `_fit` and `_sweep` see at least two classes, and a row of each.
@@ -73,6 +74,7 @@ class Learner(ABC):
     kinds: ClassVar[tuple[TaskKind, ...]] = (CLASSIFICATION, REGRESSION)
     output: ClassVar[Output] = "margin"
     costly_grid: ClassVar[bool] = False
+    every_level: ClassVar[bool] = False
     averages: ClassVar[bool] = False
 
     @property

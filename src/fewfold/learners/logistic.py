@@ -10,13 +10,14 @@ from fewfold.arrays import Floats
 from fewfold.citations import Citation, cite
 from fewfold.data.kinds import CLASSIFICATION, TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
+from fewfold.data.preprocessing.every_level import WithLevels
 from fewfold.data.table import blocks
 from fewfold.fit_warnings import record_cap
 from fewfold.kernels.logistic import descend
 from fewfold.learners.algebra import RowSpace
 from fewfold.learners.base import Fit, Learner, Params
 from fewfold.learners.linear import LinearFit, softmax
-from fewfold.learners.logistic_sparse import sparse_path, usual_values
+from fewfold.learners.logistic_sparse import sparse_path, usual_in_each, usual_values
 
 _SPARSE_FROM = 3e7  # Products in a factorisation, below which SciPy's overhead outweighs them.
 PRODUCTS_A_ROUND = 40  # About what it costs to factorise the Hessians afresh.
@@ -34,6 +35,7 @@ class Logistic(Learner):
     takes_weights = True
     kinds = (CLASSIFICATION,)
     output = "probability"
+    every_level = True
 
     costs: tuple[float, ...] = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0)
     tol: float = 1e-2
@@ -60,7 +62,10 @@ class Logistic(Learner):
 
     def _solve(self, data: Encoded, costs: Sequence[float]) -> tuple[Floats, Floats]:
         """Weights, (costs, classes, columns), and intercepts, (costs, classes)."""
-        X, classes = data.X, data.target.n_classes
+        X: Floats | WithLevels = data.X
+        classes = data.target.n_classes
+        if isinstance(X, WithLevels):
+            return sparse_path(data, usual_in_each(X.dense), costs, self.tol, self.max_rounds)
         work = len(X) * min(X.shape) ** 2 * (classes if classes > 2 else 1)
         if work >= _SPARSE_FROM and (usual := usual_values(X)) is not None:
             return sparse_path(data, usual, costs, self.tol, self.max_rounds)

@@ -7,10 +7,11 @@ Here the Hessian is costly to factorise and cheap to multiply by, so its diagona
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from fewfold.arrays import Floats, Ints
 from fewfold.data.preprocessing.encoded import Encoded
+from fewfold.data.preprocessing.every_level import WithLevels
 from fewfold.data.table import blocks
 from fewfold.fit_warnings import record_cap
 
@@ -22,13 +23,19 @@ _MOST_PRODUCTS = 200
 
 
 def usual_values(X: Floats) -> Floats | None:
-    """What each column holds in most rows of a sample, or None if many cells hold something else.
+    """`usual_in_each`, or None if many cells hold something else."""
+    usual = usual_in_each(X)
+    return usual if np.mean(_sample(X) != usual) <= _MOST_FILLED else None
 
-    Centring has moved the zeros, and this finds where to.
-    """
-    sample = X[np.linspace(0, len(X) - 1, _SAMPLED_ROWS).astype(int)]
-    usual: Floats = np.sort(sample, axis=0)[_SAMPLED_ROWS // 2]
-    return usual if np.mean(sample != usual) <= _MOST_FILLED else None
+
+def usual_in_each(X: Floats) -> Floats:
+    """What each column holds in most rows of a sample: where centring has moved the zeros to."""
+    usual: Floats = np.sort(_sample(X), axis=0)[_SAMPLED_ROWS // 2]
+    return usual
+
+
+def _sample(X: Floats) -> Floats:
+    return X.take(np.linspace(0, len(X) - 1, _SAMPLED_ROWS).astype(int), axis=0)
 
 
 def sparse_path(
@@ -45,7 +52,7 @@ def sparse_path(
         solutions.append(newton.coef.T)
     coefs = np.array(solutions)
     weights = coefs.take(places, axis=-1)
-    return weights, coefs[..., -1] - weights @ usual
+    return weights, coefs[..., -1] - weights[..., : len(usual)] @ usual
 
 
 class _Design:
@@ -69,13 +76,17 @@ class _Design:
         return np.concatenate([self._transposed @ residuals, self._dense.T @ residuals])
 
 
-def _design(X: Floats, usual: Floats) -> tuple[_Design, Ints]:
-    """X - usual, and each column's place in it."""
+def _design(given: Floats | WithLevels, usual: Floats) -> tuple[_Design, Ints]:
+    """The matrix with `usual` taken off its dense columns, and each column's place in it."""
+    X = given.dense if isinstance(given, WithLevels) else given
     cells = [np.flatnonzero(X[run] != usual) + run.start * len(usual) for run in blocks(*X.shape)]
-    rows, columns = np.divmod(np.concatenate(cells), len(usual))
+    rows, columns = np.divmod(np.concatenate(cells), len(usual) or 1)
     filled = csr_array((X[rows, columns] - usual[columns], (rows, columns)), X.shape)
     full = np.bincount(columns, minlength=len(usual)) > _DENSE_FROM * len(X)
     dense = np.column_stack([X[:, full] - usual[full], np.ones(len(X))])
+    if isinstance(given, WithLevels):
+        filled = hstack([filled, given.levels], format="csr")
+        full = np.append(full, np.zeros(given.levels.shape[1], bool))
     return _Design(filled[:, np.flatnonzero(~full)], dense), full.argsort(kind="stable").argsort()
 
 

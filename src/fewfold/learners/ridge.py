@@ -1,7 +1,7 @@
 """The learner `ridge`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,10 +9,12 @@ from fewfold.arrays import Floats
 from fewfold.citations import Citation, cite
 from fewfold.data.kinds import TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
+from fewfold.data.preprocessing.every_level import WithLevels
 from fewfold.data.target import Target
 from fewfold.learners.algebra import shifted_solutions
 from fewfold.learners.base import Fit, Learner, Params
 from fewfold.learners.linear import LinearFit
+from fewfold.learners.ridge_sparse import sparse_solutions
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Ridge(Learner):
 
     name = "ridge"
     takes_weights = True
+    every_level = True
 
     penalties: tuple[float, ...] = (1000.0, 100.0, 10.0, 1.0, 0.1)
 
@@ -37,10 +40,16 @@ class Ridge(Learner):
         return [at for at, penalty in enumerate(self.penalties) if penalty <= 1]
 
     def _fit(self, data: Encoded, params: Params, seed: int) -> Fit:
+        if isinstance(data.X, WithLevels):
+            weights, intercepts = _with_levels(data.X, data, [params["penalty"]])
+            return LinearFit(weights[0], intercepts[0])
         weights, center, level = _solve(data, [params["penalty"]])
         return LinearFit(weights[0], level - weights[0] @ center)
 
     def _sweep(self, data: Encoded, held_out: Floats, seed: int) -> Floats:
+        if isinstance(data.X, WithLevels):
+            weights, intercepts = _with_levels(data.X, data, self.penalties)
+            return held_out @ weights.mT + intercepts[:, None]
         weights, center, level = _solve(data, self.penalties)
         scores: Floats = (held_out - center) @ weights.mT + level
         return scores
@@ -51,6 +60,15 @@ def responses(target: Target) -> Floats:
     if target.regression:
         return target.amounts[:, None]
     return np.where(target.y[:, None] == np.arange(target.n_classes), 1.0, -1.0)
+
+
+def _with_levels(X: WithLevels, data: Encoded, penalties: Sequence[float]) -> tuple[Floats, Floats]:
+    """Weights and intercepts. A table that is wide in any case is solved in its rows' span."""
+    if X.dense.shape[1] < len(X) and 0 not in penalties:
+        return sparse_solutions(X, responses(data.target), data.weights, penalties)
+    whole = replace(data, X=np.hstack([X.dense, X.levels.toarray()]))
+    weights, center, level = _solve(whole, penalties)
+    return weights, level - weights @ center
 
 
 def _solve(data: Encoded, penalties: Sequence[float]) -> tuple[Floats, Floats, Floats]:

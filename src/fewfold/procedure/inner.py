@@ -122,6 +122,8 @@ class _Fold:
         if key not in self._known:
             raw, seed = contender.learner.raw, self._training.seed_for(contender)
             data, held_out = self._training.on(features, raw)[1], self._held_out_on(features, raw)
+            if every := self._training.every_level(features, contender.learner):
+                data, held_out = every.training(data), every.widened(held_out, self._rows)
             self._known[key] = contender.learner.sweep(data, held_out, seed)
         return self._known[key]
 

@@ -156,15 +156,16 @@ class Procedure:
         )
         learner, point = contender.learner, int(tuned.hyperparameters[choice.size])
         features = self.features(choice)
-        encoder, data = self.training.on(np.sort(features), learner.raw)
-        params = learner.grid()[point]
+        encoder, fit, params = self.training.fit(
+            contender, np.sort(features), learner.grid()[point]
+        )
         model = Model(
             contender.selector.name,
             learner.name,
-            learner.describe(data, params),
+            params,
             features,
             encoder,
-            learner.fit(data, params, self.training.seed_for(contender)),
+            fit,
             **tuned.link(choice.size).as_fields(),
         )
         return self._at_operating_point(model)

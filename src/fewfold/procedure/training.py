@@ -12,10 +12,13 @@ from fewfold.data.preprocessing.blank_marks import informative_blanks
 from fewfold.data.preprocessing.blockwise import Blockwise
 from fewfold.data.preprocessing.encoded import Encoded
 from fewfold.data.preprocessing.encoder import Encoder
-from fewfold.data.preprocessing.fitting import encode_training, preprocess
+from fewfold.data.preprocessing.every_level import EveryLevel, level_columns
+from fewfold.data.preprocessing.fitting import MOST_INDICATORS, encode_training, preprocess
 from fewfold.data.table import Matrix
 from fewfold.data.task import Task
 from fewfold.data.vocabulary import outside_vocabulary
+from fewfold.learners.base import Fit, Learner, Params, WidenedFit
+from fewfold.learners.linear import LinearFit
 from fewfold.learners.svm.machines import is_tall
 from fewfold.procedure.links import as_fitted
 from fewfold.procedure.screening import capped_rows, passing, screen_scores, widened
@@ -87,6 +90,29 @@ class TrainingSet:
         places = self.places(features)
         return self.encoder.take(places), self.data.take(places)
 
+    def every_level(self, features: Ints, learner: Learner) -> EveryLevel | None:
+        """What widens `on` for a linear learner; None unless a feature is a long category."""
+        if not learner.every_level or len(features) > len(self.features) or not self._long:
+            return None
+        columns = {at: self._long[j] for at, j in enumerate(features.tolist()) if j in self._long}
+        encoder = self.encoder.take(self.places(features))
+        return (
+            EveryLevel(self._task.table, self._rows, features, encoder, columns)
+            if columns
+            else None
+        )
+
+    def fit(
+        self, contender: Contender, features: Ints, params: Params
+    ) -> tuple[Encoder, Fit, Params]:
+        """The fit to these features, what encodes its rows, and the hyperparameters to report."""
+        learner, seed = contender.learner, self.seed_for(contender)
+        encoder, data = self.on(features, learner.raw)
+        described = learner.describe(data, params)
+        if (every := self.every_level(features, learner)) is None:
+            return encoder, learner.fit(data, params, seed), described
+        return *_tabulated(learner.fit(every.training(data), params, seed), every), described
+
     def places(self, features: Ints) -> Ints:
         """Where these features sit in `data`."""
         return np.searchsorted(self.features, features)
@@ -117,6 +143,15 @@ class TrainingSet:
         # A free intercept makes up for the centring that a sparse matrix cannot have.
         encoder = self._full_encoder.uncentred() if self._task.table.sparse else self._full_encoder
         return encoder, encoder.encoded(self.encode_whole(self._rows), self._target, self._balanced)
+
+    @cached_property
+    def _long(self) -> dict[int, Ints]:
+        """Each long category's `level_columns`."""
+        table, full = self._task.table, np.diff(self.encoder.starts) >= MOST_INDICATORS
+        found = (
+            (j, level_columns(table, self._rows, j, self._target)) for j in self.features[full]
+        )
+        return {int(j): columns for j, columns in found if columns is not None}
 
     @cached_property
     def _scores(self) -> Floats:
@@ -180,3 +215,14 @@ class TrainingSet:
         keep = self._task.keep
         wanted = passing(self._scores, max(width, limit - len(keep)), keep)
         return min(wanted, self.features, key=len)
+
+
+def _tabulated(fit: Fit, every: EveryLevel) -> tuple[Encoder, Fit]:
+    """A fit to every level's indicator, as a fit to each category's table of weights."""
+    if isinstance(fit, WidenedFit):
+        encoder, inner = _tabulated(fit.inner, every)
+        return encoder, replace(fit, inner=inner)
+    if not isinstance(fit, LinearFit):  # With one class alone, it is a constant.
+        return every.encoder, fit
+    encoder, weights, rise = every.tabulated(fit.weights)
+    return encoder, replace(fit, weights=weights, intercepts=fit.intercepts + rise)

@@ -86,8 +86,9 @@ def _codes(table: Table, profile: Profile) -> list[Notice]:
         schema.names[j] for j, words in schema.levels.items() if len(words) > MOST_INDICATORS
     ]:
         message = (
-            f"there are over {MOST_INDICATORS} levels in {{}}. Models know the rarer ones by the "
-            "target's mean at each, learnt from training rows, where that predicts other rows."
+            f"there are over {MOST_INDICATORS} levels in {{}}. Logistic and ridge regression "
+            "give a weight to each one that occurs twice. Other models know the rarer ones by the "
+            "target's mean at each, where that predicts other rows."
         )
         notices.append(about("many-levels", message, many, "note"))
     return notices

@@ -111,6 +111,10 @@ class Encoder:
         columns, starts = columns_of(self.starts, features)
         return self._rearranged(columns, starts, self.discrete[features])
 
+    def keeping(self, columns: Ints) -> Self:
+        """With only these columns, given in ascending order. Each feature must keep one."""
+        return self._rearranged(columns, np.searchsorted(columns, self.starts), self.discrete)
+
     def extended(self, owners: Ints, added: Floats, means: Mapping[int, Floats]) -> Self:
         """With more columns, each after those of its feature in `owners`.
 

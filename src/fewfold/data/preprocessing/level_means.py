@@ -14,7 +14,9 @@ from fewfold.data.target import Target
 
 # With fewer levels, a tree can separate them one indicator at a time.
 FEWEST_LEVELS = 6
-_FOLDS, _MOST_COLUMNS, _FEWEST_UNITS = 5, 4, 5
+# What is stored for a level of one row, or of one group, would give its target away.
+FEWEST_UNITS = 2
+_FOLDS, _MOST_COLUMNS, _FEWEST_TO_SHARE = 5, 4, 5
 # Correlation times the root of the rows. Its spread on noise is about 1.4, not 1.
 _EVIDENCE = 4.0
 
@@ -41,7 +43,7 @@ def level_means(codes: Ints, indicated: Bools, target: Target) -> list[LevelMean
     count = len(indicated)
     if np.count_nonzero(np.bincount(codes) > 1) < FEWEST_LEVELS:
         return []
-    units = np.bincount(np.unique(target.units * count + codes) % count, minlength=count)
+    stored = units_at(codes, count, target) >= np.where(indicated, _FEWEST_TO_SHARE, FEWEST_UNITS)
     splits, found = list(_splits(target)), []
     for y in outputs_of(target):
         prior, crossed = _prior_rows(codes, y), np.zeros(len(y))
@@ -49,11 +51,18 @@ def level_means(codes: Ints, indicated: Bools, target: Target) -> list[LevelMean
             crossed[rest] = _effects(codes[known], y[known], count, prior)[codes[rest]]
         evidence = crossed @ (y - y.mean()) / (np.linalg.norm(crossed) * y.std() or 1.0)
         if evidence > _EVIDENCE:
-            effects = _effects(codes, y, count, prior) * (~indicated | (units >= _FEWEST_UNITS))
+            effects = _effects(codes, y, count, prior) * stored
             training = np.where(indicated[codes], effects[codes], crossed)
             means, own = (np.clip(y.mean() + e, y.min(), y.max()) for e in (effects, training))
             found += [LevelMeans(means, own, float(evidence))] if np.ptp(own) else []
     return sorted(found, key=lambda one: -round(one.evidence, 9))[:_MOST_COLUMNS]
+
+
+def units_at(codes: Ints, count: int, target: Target) -> Ints:
+    """For each of `count` codes, how many rows have it; a group, or a row's copies, count once."""
+    if target.shares_units:
+        codes = np.unique(target.units * count + codes) % count
+    return np.bincount(codes, minlength=count)
 
 
 def outputs_of(target: Target) -> Iterator[Floats]:
@@ -81,8 +90,8 @@ def _splits(target: Target) -> Iterator[tuple[Bools, Bools]]:
 
 def _effects(codes: Ints, y: Floats, count: int, prior: float) -> Floats:
     """Each level's distance from the mean, as if it had `prior` more rows that lie at the mean."""
-    sums = np.bincount(codes, y - y.mean(), count)
-    return sums / (np.bincount(codes, minlength=count) + prior)
+    sums, sizes = np.bincount(codes, y - y.mean(), count), np.bincount(codes, minlength=count)
+    return np.where(sizes >= FEWEST_UNITS, sums / (sizes + prior), 0.0)
 
 
 def _prior_rows(codes: Ints, y: Floats) -> float:
