@@ -38,6 +38,7 @@ def paired_tests(a: Ledger, b: Ledger) -> tuple[Tested, Tested] | None:
     same = np.array_equal(first.target.y, second.target.y)
     same = same and np.array_equal(first.target.endings, second.target.endings)
     same = same and first.target.weighted_as(second.target)
+    same = same and np.array_equal(first.target.exposures, second.target.exposures)
     return (first, second) if same and _same_units(first.target, second.target) else None
 
 
@@ -78,6 +79,8 @@ def _other_rows(a: Header, b: Header) -> str | None:
         return "their competing events differ. Give both the same --competing."
     if not _same_units(first, second):
         return "their rows are grouped differently. Give both the same --group."
+    if not np.array_equal(first.exposures, second.exposures):
+        return "their exposures differ. Give both the same --exposure."
     if not first.weighted_as(second):
         return "their rows are weighted differently. Give both the same --weights."
     if not np.array_equal(np.asarray(first.sites), np.asarray(second.sites)):

@@ -52,6 +52,7 @@ class TableFacts(TypedDict):
     classes: the rows of each.
     positive: the positive class, where there are exactly two.
     follow_up: only for survival.
+    exposure: its column, only for a count that has one.
     weights: only under unequal sampling weights.
     """
 
@@ -64,6 +65,7 @@ class TableFacts(TypedDict):
     classes: dict[str, int] | None
     positive: str | None
     follow_up: NotRequired[SurvivalFacts]
+    exposure: NotRequired[str]
     weights: NotRequired[WeightFacts]
 
 
@@ -106,4 +108,6 @@ def table_facts(task: Task) -> TableFacts:
         if target.competing is not None:
             values, count = list(schema.conventions.competing), int(target.competing.sum())
             facts["follow_up"]["competing"] = {"values": values, "events": count}
+    if schema.conventions.exposure:
+        facts["exposure"] = schema.conventions.exposure
     return facts

@@ -239,32 +239,3 @@ def rate_curve(target: Target, splits_made: Made) -> list[CalibrationBin] | None
             }
         )
     return found
-
-
-@for_kinds(COUNT)
-def rate_curve(target: Target, splits_made: Made) -> list[CalibrationBin] | None:
-    """The observed rate by the predicted one, in groups that each expect as many events.
-
-    None for models without features, whose rates differ only from split to split.
-    """
-    if not any(np.ptp(made.values) for _, made in splits_made):
-        return None
-    rows, made = joined(splits_made)
-    exposure = target.exposures[rows] * target.row_weights[rows]
-    ranks = np.unique(made.values, return_inverse=True)[1]
-    expected = np.bincount(ranks, made.values * exposure)
-    count = int(np.clip(np.count_nonzero(target.y[np.unique(rows)]) // _ROWS_A_BIN, 2, _MOST_BINS))
-    bins = ((expected.cumsum() - expected / 2) / expected.sum() * count).astype(int)[ranks]
-    found: list[CalibrationBin] = []
-    for at in (np.flatnonzero(bins == one) for one in np.unique(bins)):
-        rate = float(np.average(made.values[at], weights=exposure[at]))
-        ratio = observed_over_expected(target, rows[at], made.take(at), 1.0)
-        found.append(
-            {
-                "predicted": rate,
-                "observed": rate * ratio.value if ratio else 0.0,
-                "rows": len(at) / len(rows) * len(np.unique(rows)),
-                "interval": [rate * ratio.low, rate * ratio.high] if ratio else [0.0, 0.0],
-            }
-        )
-    return found

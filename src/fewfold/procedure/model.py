@@ -123,6 +123,12 @@ class Delivered:
         places: list[int] = np.searchsorted(self.model.inputs, self.model.features).tolist()
         return places
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that new rows need: those of the features, best first, then any exposure."""
+        exposure = self.schema.conventions.exposure
+        return self.schema.columns(self.best_first) + ((exposure,) if exposure else ())
+
     def predict(self, values: Matrix) -> Predictions:
         model, rows = self.model, np.arange(values.shape[0])
         return model.deliver(score_rows(model.encoder, model.fit, values, rows))

@@ -137,7 +137,7 @@ def scored_cells(
 ) -> list[list[Any]]:
     """For each row, the cells under `scored_names`."""
     columns = vocabulary(header.facts).truth_columns(truth, header.classes).values()
-    predicted = link.cells(made, header.classes)
+    predicted = link.cells(made.over(truth.exposure), header.classes)
     if weighted:
         weights = truth.row_weights if truth.weights is None else truth.weights
         predicted = [[*cells, w] for cells, w in zip(predicted, weights.tolist(), strict=True)]

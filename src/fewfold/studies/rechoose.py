@@ -50,6 +50,8 @@ def _difference(ledger: Ledger, task: Task) -> str | None:
         return "its target, or the order of its rows, differs"
     if not np.array_equal(task.target.endings, header.target.endings):
         return "its events differ"
+    if not np.array_equal(task.target.exposures, header.target.exposures):
+        return "its exposures differ"
     if not task.target.weighted_as(header.target):
         return "its weights differ"
     if header.table_digest:

@@ -21,6 +21,7 @@ from fewfold.data.checks.subjects import identifier_notices, subject_notices
 from fewfold.data.checks.totals import total_notices
 from fewfold.data.checks.weights import weight_notices
 from fewfold.data.io.frame import Text
+from fewfold.data.kinds import COUNT
 from fewfold.data.notice import Notice
 from fewfold.data.reading.columns import Columns
 from fewfold.data.table import Table
@@ -60,7 +61,7 @@ def checked(task: Task, around: Surroundings) -> Task:
     subjects = subject_notices(task, profile, around.labels, around.subjects)
     leaks = [*subjects, *identifier_notices(task, profile)]
     leaks += copy_notices(task, profile, _named(leaks))
-    for part in _parts(task, target) if censored else ():
+    for part in _parts(task, target) if censored else _count_parts(task):
         leaks += copy_notices(part, profile_of(part), _named(leaks))
     if not censored:
         leaks += order_notices(task, profile, around.columns)
@@ -88,6 +89,17 @@ def checked(task: Task, around: Surroundings) -> Task:
 
 def _named(notices: list[Notice]) -> set[str]:
     return {name for notice in notices for name in notice.features}
+
+
+def _count_parts(task: Task) -> list[Task]:
+    """For a count, tasks whose targets are its rate, and whether it is above 0."""
+    target, some = task.target, task.target.y > 0
+    if target.kind != COUNT:
+        return []
+    rates = Target(target.y / target.exposures, 0, target.units)
+    parts = [replace(task, target=rates)] * (target.exposure is not None)
+    any_at_all = Target(some.astype(np.int64), 2, target.units)
+    return parts + [replace(task, target=any_at_all, classes=("0", "above 0"))] * (not some.all())
 
 
 def _parts(task: Task, target: Target) -> list[Task]:
