@@ -19,6 +19,7 @@ from fewfold.execution.runner import check_resources, run_jobs
 from fewfold.ledger.records import Header, JobKind, Ledger
 from fewfold.ledger.writing import open_for_writing
 from fewfold.options import Options, Running
+from fewfold.options.files import TABLE_OPTIONS, tables_among
 from fewfold.procedure.budget import note
 from fewfold.procedure.specification import Constraint, Specification
 from fewfold.report.outputs import outputs
@@ -84,7 +85,7 @@ def choose(
         running, folder = held.enter_context(check_resources(options.running, context)), None
         if out is not None:
             spare_config(Path(out), running)
-            spare_tables(Path(out), data, options.reading.labels, options.assessing.test)
+            spare_tables(Path(out), data, *tables_among(options.changed()))
             folder = held.enter_context(open_for_writing(Path(out), header, running.force))
         ledger = resumed(folder, header, running) if folder else Ledger(header)
         run = partial(_run, ledger, plan, context, running, folder.add if folder else None)
@@ -141,20 +142,22 @@ def _options(header: Header, size: int | None, again: dict[str, Any]) -> Options
         *lost,
         *_RUNNING,
         "accept",
-        *({"labels", "test"} & stored.keys()),
+        *({*TABLE_OPTIONS} & stored.keys()),
     }:
         raise InputError(
             f"choose keeps the study's own options, so {min(strange)} cannot be given. "
             "To change it, run a new study."
         )
-    if missing := [name for name in lost if name not in again and name != "test"]:
+    # A test table that was lost is done without, and so is whatever adds to it.
+    untested = ("test", "test_join", "test_labels") * ("test" in lost and "test" not in again)
+    if missing := [name for name in lost if name not in (*again, *untested)]:
         raise InputError(
             f"the study was given {missing[0]} as a Python object, which it could not store. "
             f"Pass it again, in Python: study.choose(data, size=..., {missing[0]}=...)."
         )
     accept = (*stored.get("accept", ()), *Options.of(accept=again.get("accept")).reading.accept)
     fixed = {"size": size, "log_offset": header.log_offset, "accept": accept}
-    given = stored | dict.fromkeys(lost) | again | fixed
+    given = stored | dict.fromkeys((*lost, *untested)) | again | fixed
     return Options.of(header.seed, **given)
 
 

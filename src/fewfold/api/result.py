@@ -27,6 +27,7 @@ from fewfold.ledger.records import Ledger
 from fewfold.ledger.writing import open_for_writing
 from fewfold.metrics import Predictions
 from fewfold.options import Options, Reading
+from fewfold.options.files import tables_among
 from fewfold.procedure.model import Delivered
 from fewfold.report.outputs import outputs
 from fewfold.report.screen import screen
@@ -149,7 +150,7 @@ class Study:
 
         For survival, they are risk scores: the log of each row's hazard over a typical row's.
         Rows that would probably be predicted wrongly raise `InputError`, unless `accept` names
-        that stop. The other keywords say how a file is written.
+        that stop. `join` gives further tables, and the other keywords say how a file is written.
         """
         values = self._predictions(data, reading).values
         return np.array(self._model.classes)[values] if self._model.classes else values
@@ -184,7 +185,8 @@ class Study:
 
         `data` is a table with the model's features and the target, or a pair (X, y). It is read
         as the study's was, unless `where`, `group`, `labels` or an option for reading says
-        otherwise. `prevalence` gives predictive values where that share is positive. `out` is a
+        otherwise. `join` adds further tables of features.
+        `prevalence` gives predictive values where that share is positive. `out` is a
         folder for a page, the figures and the predictions.
         """
         from fewfold.api.validate import validate
@@ -235,8 +237,7 @@ def load(folder: str | Path) -> Study:
 
 
 def save_study(folder: Path, ledger: Ledger, result: Result, force: bool) -> None:
-    options = ledger.header.options
-    spare_tables(folder, ledger.header.source, options.get("labels"), options.get("test"))
+    spare_tables(folder, ledger.header.source, *tables_among(ledger.header.options))
     with open_for_writing(folder, ledger.header, force) as held:
         for key, checkpoint in ledger.checkpoints.items():
             held.add(key, checkpoint)

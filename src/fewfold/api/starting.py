@@ -13,7 +13,7 @@ from fewfold.ledger.records import Header, JobKind, Ledger
 from fewfold.ledger.writing import Folder, read_checkpoints
 from fewfold.metrics.operating_point import OperatingPoint
 from fewfold.options import Options, Running
-from fewfold.options.table import each_table
+from fewfold.options.files import paths_of
 from fewfold.procedure.portfolio import specify
 from fewfold.report.outputs import is_study_file
 from fewfold.storage import holds
@@ -21,8 +21,8 @@ from fewfold.storage import holds
 
 def spare_tables(out: Path, *tables: Any) -> None:
     """Refuse an `out` that would overwrite a table that the study reads, even with --force."""
-    for table in (table for given in tables for table in each_table(given)):
-        if isinstance(table, str | Path) and is_study_file(out, table):
+    for table in paths_of(*tables):
+        if is_study_file(out, table):
             raise InputError(
                 f'a study in "{out}" would overwrite "{table}", which it reads. Choose another '
                 "folder, or rename the file."

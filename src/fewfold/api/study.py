@@ -21,6 +21,7 @@ from fewfold.ledger.records import Header, Ledger
 from fewfold.ledger.writing import Folder, check_folder, open_for_writing, read_checkpoints
 from fewfold.options import Options, Running
 from fewfold.options.config import with_config
+from fewfold.options.files import tables_among
 from fewfold.report.outputs import outputs
 from fewfold.report.study_file import study_file
 from fewfold.studies.forecast import Forecast, forecast
@@ -248,7 +249,7 @@ def run_study(
     running = options.running
     if out is not None:
         spare_config(out, running)
-        spare_tables(out, source, options.reading.labels, options.assessing.test)
+        spare_tables(out, source, *tables_among(options.changed()))
     with announcing_compilation(running.quiet):
         context = prepare(source, target, options)
         plan = make_plan(context.task, options)

@@ -18,12 +18,12 @@ from fewfold.ledger.folder import MANIFEST
 from fewfold.ledger.records import Header, Ledger, Tested
 from fewfold.ledger.writing import locked
 from fewfold.options import Assessing, Options, Reading
-from fewfold.options.table import each_table
+from fewfold.options.files import TableFile, each_table, paths_of
 from fewfold.report.validation import PAGE, VALIDATION_FILES, validation_outputs
 from fewfold.studies.result import Result, Validation
 from fewfold.studies.validation import build_validation
 
-_READING = tuple(field.name for field in fields(Reading))
+_READING = tuple(field.name for field in fields(Reading) if field.name != "feature_info")
 _ROLES = ("id", "group", "time")
 _LAYOUT = ("transpose", "sheet", "no_header", "header_row", "separator", "decimal", "encoding")
 
@@ -42,7 +42,7 @@ def validate(
     if prevalence and len(ledger.header.classes) != 2:
         raise InputError("--prevalence needs a target of two classes. Leave it out.")
     if out is not None:
-        _check_folder(out, data, *each_table(given.get("labels")), ledger.header.source)
+        _check_folder(out, data, given.get("labels"), given.get("join"), ledger.header.source)
     test = _read(ledger, data, {name: v for name, v in given.items() if v is not None})
     tested = Tested(test.target, test.ids, ledger.final.delivered.predict(test.table.values))
     result = build_validation(
@@ -90,8 +90,8 @@ def _check_folder(out: Path, *tables: Any) -> None:
     if (out / MANIFEST).exists():
         raise InputError(f'"{out}" holds a study. Give the validation a folder of its own.')
     written = {name.casefold() for name in VALIDATION_FILES}
-    for table in (table for table in tables if isinstance(table, str | Path)):
-        path = Path(table).expanduser().resolve()
+    for table in paths_of(*tables):
+        path = table.resolve()
         if path.name.casefold() in written and same_file(path.parent, out):
             raise InputError(f'--out would overwrite "{table}". Choose another folder.')
 
@@ -112,13 +112,14 @@ def _read(ledger: Ledger, data: Any, given: dict[str, Any]) -> Task:
 
 def _stored_options(header: Header) -> dict[str, Any]:
     stored = {k: v for k, v in header.options.items() if k in (*_READING, *_ROLES, "where")}
-    stored.pop("accept", None)  # What was accepted of one table says nothing about another.
-    paths = (Path(str(table)).expanduser() for table in each_table(stored.pop("labels", None)))
+    for name in ("accept", "loose_ids", "join"):  # These say nothing about other samples.
+        stored.pop(name, None)
     # A CLS file has no ids, so it would label any table of the same length.
-    if labels := [
-        str(path) for path in paths if path.is_file() and ".cls" not in path.name.lower()
-    ]:
-        stored["labels"] = labels
+    stored["labels"] = [
+        file
+        for file in map(TableFile.of, each_table(stored.get("labels")))
+        if file.path and file.path.is_file() and ".cls" not in file.path.name.lower()
+    ]
     return stored
 
 
@@ -127,13 +128,14 @@ def _read_with(ledger: Ledger, data: Any, stored: dict[str, Any], given: dict[st
 
     A new condition replaces the study's on the same column. The study's others still hold.
     """
-    options = Options.of(**(stored | given))
+    options = Options.of(**(stored | {"labels": None} | given))
     asked = Options.of(where=given.get("where")).roles.where
     columns = possible_columns(asked)
     others = [text for text in stored.get("where", ()) if not possible_columns([text]) & columns]
     roles = replace(options.roles, where=(*others, *asked))
+    labels = [file.spelt for file in stored["labels"]] or None
     try:
-        test = read_test_task(data, options.reading, roles, _training_task(ledger))
+        test = read_test_task(data, options.reading, roles, _training_task(ledger), labels)
     except InputError as error:
         if "no row meets --where" not in str(error):
             raise

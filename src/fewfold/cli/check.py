@@ -93,6 +93,12 @@ def _summary(task: "Task", facts: "TableFacts", notices: Sequence[Notice]) -> li
     return [
         ("Rows", f"{facts['rows']:,}{groups}{named}{ordered}"),
         ("Features", _features(task, facts)),
+        (
+            "Files",
+            ", ".join(
+                f'"{file}" {n:,}' for file, n in Counter(task.table.schema.info.file).items()
+            ),
+        ),
         ("Categorical", quoted(facts["categorical"], 10)),
         ("Missing cells", f"{missing:,} ({100 * missing / cells:.2g}%)" if missing else "none"),
         ("Target", _target(task, facts)),
@@ -114,7 +120,7 @@ def _features(task: "Task", facts: "TableFacts") -> str:
     kinds = {"numeric": facts["features"] - sum(kinds.values()), **kinds}
     parts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
     logged = f"; {schema.logged.sum():,} logged" if schema.logged.any() else ""
-    if scaling := schema.normalisation:
+    for scaling in schema.normalisations:
         parts += f"; {len(scaling.columns):,} scaled to a sum of {scaling.total:,.10g}"
     return f"{facts['features']:,}: {parts}{logged}"
 

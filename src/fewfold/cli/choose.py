@@ -19,6 +19,10 @@ Contender = Annotated[
 ]
 _MOVED = (
     Flag("labels", list, "FILE", "Each of the study's --labels files, if one has moved."),
+    Flag("join", list, "FILE", "Each of the study's --join files, if one has moved."),
+    Flag("feature_info", list, "FILE", "Each of its --feature-info files, if one has moved."),
+    Flag("test_join", list, "FILE", "Each of its --test-join files, if one has moved."),
+    Flag("test_labels", list, "FILE", "Each of its --test-labels files, if one has moved."),
     Flag("test", str, "FILE", "The study's --test file, if it has moved."),
 )
 # The study keeps its own options, so a study file only says where its tables are now.

@@ -10,8 +10,8 @@ from fewfold.cli.flags import Data, with_flags
 from fewfold.cli.terminal import emit, tell
 from fewfold.errors import InputError
 from fewfold.options import Options
+from fewfold.options.files import paths_of, tables_among
 from fewfold.options.flags import QUIET, READING
-from fewfold.options.table import each_table
 
 StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="A study folder.")]
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the CSV here.")]
@@ -29,7 +29,7 @@ def predict(study: StudyFolder, data: Data, out: Out = None, *, options: Options
     read_result(study)
     model = read_model(study)
     if out is not None:
-        _check_out(out, study, data, model.schema.columns())
+        _check_out(out, study, paths_of(data, options.reading.join), model.schema.columns())
     rows, predictions = predict_rows(model, data, options.reading)
     tell(rows.notices, options.running.quiet)
     link = model.model.link
@@ -45,7 +45,7 @@ def predict(study: StudyFolder, data: Data, out: Out = None, *, options: Options
         write_file(out, to_csv(names, cells).encode())
 
 
-def _check_out(out: Path, study: Path, data: str, columns: tuple[str, ...]) -> None:
+def _check_out(out: Path, study: Path, new: list[Path], columns: tuple[str, ...]) -> None:
     """Refuse to replace the new rows, the study, or a table that it was made from."""
     from fewfold.ledger.disk import same_file
     from fewfold.ledger.folder import read_header
@@ -55,17 +55,16 @@ def _check_out(out: Path, study: Path, data: str, columns: tuple[str, ...]) -> N
         raise InputError(f'--out would overwrite the study\'s own "{out.name}". Name another file.')
     if not out.is_file():
         return
-    if same_file(out, Path(data).expanduser()):
+    for data in (path for path in new if same_file(out, path)):
         raise InputError(f'--out would overwrite the new rows in "{data}". Name another file.')
     with out.open(encoding="utf-8-sig", errors="replace") as file:
         heads = {head.strip('"\n') for head in re.split("[,;\t]", file.readline(_LONGEST_HEADER))}
     header = read_header(study)
     options = header.options if header else {}
-    given = [header and header.source, *each_table(options.get("labels")), options.get("test")]
     # The study may have been run in another folder, or on a data frame, so its paths can miss.
     named = any(
         same_file(out, table) or table.name.casefold() == out.resolve().name.casefold()
-        for table in (Path(name).expanduser() for name in given if isinstance(name, str))
+        for table in paths_of(header and header.source, *tables_among(options))
     )
     earlier_predictions = header and "prediction" in heads - {header.target_name}
     if (named and not earlier_predictions) or (columns and heads.issuperset(columns)):

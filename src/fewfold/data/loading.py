@@ -12,7 +12,6 @@ from fewfold.data.checks.run import Surroundings, checked
 from fewfold.data.conventions import Conventions
 from fewfold.data.decisions import open_stops, settled, with_accepted
 from fewfold.data.io.frame import Frame, Text
-from fewfold.data.io.sources import read_frame
 from fewfold.data.kinds import TaskKind
 from fewfold.data.new_rows import read_rows_set_aside, read_test_task
 from fewfold.data.notice import Notice
@@ -28,6 +27,7 @@ from fewfold.data.reading.events import (
     with_event,
 )
 from fewfold.data.reading.features import kept_features, level_notices, read_features
+from fewfold.data.reading.files import own_reading, read_first
 from fewfold.data.reading.follow_up_names import names_follow_up
 from fewfold.data.reading.groups import (
     blank_group_notices,
@@ -40,7 +40,8 @@ from fewfold.data.reading.groups import (
 )
 from fewfold.data.reading.horizon import with_horizon
 from fewfold.data.reading.identifiers import read_ids, read_shown, subject_name
-from fewfold.data.reading.joining import with_labels
+from fewfold.data.reading.joining import with_joined
+from fewfold.data.reading.labels import with_labels
 from fewfold.data.reading.matching import header_of
 from fewfold.data.reading.missing_codes import blank_codes, code_notices, find_codes
 from fewfold.data.reading.naming import (
@@ -64,6 +65,7 @@ from fewfold.data.target import Target, first_seen_codes
 from fewfold.data.task import Task
 from fewfold.errors import InputError
 from fewfold.options import Options, Reading, Roles
+from fewfold.options.files import TableFile
 from fewfold.options.method import OPERATING_POINTS
 
 _MOST_LABELS_CHECKED = 20
@@ -110,10 +112,11 @@ def read_tasks(source: Any, target: Any, options: Options) -> tuple[Task, Task |
 
 def examined_tasks(source: Any, target: Any, options: Options) -> tuple[Task, Task | None]:
     """As `read_tasks`, with the stops left among the notices. Fit nothing while one is open."""
-    reading, roles, assessing = options.reading, options.roles, options.assessing
+    file = TableFile.of(source).taking(("name", "id"), "DATA")
+    reading, roles, assessing = own_reading(file, options.reading), options.roles, options.assessing
     if assessing.test is not None and assessing.test_where:
         raise InputError("--test and --test-where both give the test rows. Pass only one.")
-    rows = _read_rows(source, target, reading, roles, assessing.test_where)
+    rows = _read_rows(file, target, reading, roles, assessing.test_where)
     task, test = _checked(rows, reading, roles), None
     unsure = positive_stops(task.classes, roles.positive, _needing_positive(options))
     task = replace(task, notices=with_accepted((*task.notices, *unsure), reading.accept))
@@ -121,7 +124,8 @@ def examined_tasks(source: Any, target: Any, options: Options) -> tuple[Task, Ta
         if rows.aside is not None:
             test = read_rows_set_aside(rows.aside, rows.role_columns, reading, task)
         elif assessing.test is not None:
-            test = read_test_task(assessing.test, reading, roles, task)
+            own = replace(options.reading, join=assessing.test_join, labels=assessing.test_labels)
+            test = read_test_task(assessing.test, own, roles, task, reading.labels)
     except InputError:
         # The test rows are read as the study's were, which may be what a stop is about.
         if not open_stops(task.notices):
@@ -137,7 +141,7 @@ def read_task(source: Any, target: Any, reading: Reading, roles: Roles) -> Task:
 def read_unchecked(
     source: Any, target: Any, reading: Reading, roles: Roles
 ) -> tuple[Task, Columns]:
-    return _task(_read_rows(source, target, reading, roles, ()), reading, roles)
+    return _task(_read_rows(TableFile.of(source), target, reading, roles, ()), reading, roles)
 
 
 def _needing_positive(options: Options) -> str | None:
@@ -178,12 +182,15 @@ def _no_subjects(named: RoleColumns) -> set[str]:
 
 
 def _read_rows(
-    source: Any, target: Any, reading: Reading, roles: Roles, test_where: Sequence[str]
+    file: TableFile, target: Any, reading: Reading, roles: Roles, test_where: Sequence[str]
 ) -> _Rows:
     named_too = names_among(roles.time, roles.weights, *roles.keep) | event_names(roles.event)
     named_too |= possible_columns((*roles.where, *test_where))
     wanted = replace(wanted_for(target, roles), named=named_too)
-    frame = read_frame(source, reading, wanted, narrowing(reading, roles.where, "train"))
+    source, narrow = file.source, narrowing(reading, roles.where, "train")
+    frame = with_joined(
+        read_first(file, reading, wanted, narrow), reading, wanted, narrow, roles.id
+    )
     own = frame.positions
     if reading.labels is not None:
         frame = with_labels(frame, target, reading, with_event(roles), test_where=test_where)

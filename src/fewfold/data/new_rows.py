@@ -18,7 +18,7 @@ from fewfold.data.checks.new_columns import (
 from fewfold.data.checks.overlap import overlap_notices, time_notices
 from fewfold.data.checks.ranges import range_notices
 from fewfold.data.checks.summarising import summarised
-from fewfold.data.decisions import for_each, settled, with_accepted
+from fewfold.data.decisions import for_each, settled, stop, with_accepted
 from fewfold.data.io.frame import ExpectedColumns, Frame
 from fewfold.data.io.reshaping import Narrowing
 from fewfold.data.io.sources import read_frame
@@ -26,10 +26,11 @@ from fewfold.data.notice import Notice, Remedy
 from fewfold.data.reading.columns import Columns
 from fewfold.data.reading.conditions import as_in_training, narrowing
 from fewfold.data.reading.events import read_test_follow_up, with_event
+from fewfold.data.reading.files import own_reading, read_first
 from fewfold.data.reading.groups import read_groups, source_of_group, with_id_parts
 from fewfold.data.reading.horizon import short_follow_up_notices
 from fewfold.data.reading.identifiers import read_ids, read_shown
-from fewfold.data.reading.joining import with_labels
+from fewfold.data.reading.labels import with_labels
 from fewfold.data.reading.levels import respellings
 from fewfold.data.reading.matching import (
     as_in_study,
@@ -44,6 +45,7 @@ from fewfold.data.reading.naming import (
     is_name,
     names_among,
 )
+from fewfold.data.reading.new_files import with_bare_names, with_new_files
 from fewfold.data.reading.outcome import (
     read_test_against_rest,
     read_test_outcome,
@@ -54,8 +56,9 @@ from fewfold.data.reading.weights import read_weights, weighted_rows
 from fewfold.data.table import Matrix, Schema, Table
 from fewfold.data.target import Target
 from fewfold.data.task import Matching, NewRows, Task
-from fewfold.errors import InputError, counted
+from fewfold.errors import InputError, counted, quoted
 from fewfold.options import Reading, Roles
+from fewfold.options.files import SCALING, TableFile
 
 # Tools that explain models copy one row's cells into many rows, and blank or zero cells on purpose.
 _NO_STOP = ("out-of-range", "empty-feature", "zero-total")
@@ -66,9 +69,12 @@ def read_new_rows(source: Any, reading: Reading, schema: Schema, id_name: str | 
 
     Stops are among the notices, here and in a test task: it is for the caller to raise them.
     """
-    reading = as_in_study(reading, schema.conventions)
+    file = _new_file(source)
+    reading = own_reading(file, as_in_study(reading, schema.conventions))
     narrow = narrowing(reading, schema.conventions.where, "predict")
-    frame = _read_frame(source, reading, wanted_by(schema, names_among(id_name)), schema, narrow)
+    wanted = wanted_by(schema, names_among(id_name))
+    frame = _read_frame(file, reading, wanted, schema, narrow)
+    frame = with_new_files(frame, reading, wanted, narrow, schema, id_name, blanks=True)
     frame = named_as_in_study(_with_empty_rows(frame), schema.conventions)
     table, matching, notices = read_like(Columns(frame, reading, schema.conventions), schema)
     ids = read_ids(frame, id_name) if id_name in frame.positions else None
@@ -77,14 +83,25 @@ def read_new_rows(source: Any, reading: Reading, schema: Schema, id_name: str | 
     return NewRows(table, ids, found, read_shown(frame, schema.conventions.show))
 
 
-def read_test_task(source: Any, reading: Reading, roles: Roles, task: Task) -> Task:
-    """Labelled rows with the features and class codes of `task`: a table, or a pair (X, y)."""
+def read_test_task(
+    source: Any, reading: Reading, roles: Roles, task: Task, study_labels: Any = None
+) -> Task:
+    """Labelled rows with the features and class codes of `task`: a table, or a pair (X, y).
+
+    study_labels: the study's --labels, which serve these rows too if they have none of their own.
+    """
     with _in_the_test_table():
         conventions = task.table.schema.conventions
-        reading = as_in_study(reading, conventions)
+        source, y = source if isinstance(source, tuple) and len(source) == 2 else (source, None)
+        file = _new_file(source)
+        reading = own_reading(file, as_in_study(reading, conventions))
         roles = replace(roles, group=conventions.group) if roles.group is None else roles
-        frame, target = _test_frame(source, reading, roles, task)
+        frame, target = _test_frame(file, y, reading, roles, task)
+        borrowed = target not in frame.positions and reading.labels is None
+        reading = replace(reading, labels=study_labels) if borrowed else reading
+        frame = _with_test_labels(frame, target, reading, roles, task)
         frame = as_in_training(with_id_parts(frame, roles.group), reading, roles.where)
+        frame = frame.noting(*_borrowed_stops(frame, task)) if borrowed else frame
         return _test_task(frame, target, roles.group, roles.time, reading, task)
 
 
@@ -191,39 +208,75 @@ def _test_times(columns: Columns, given: Any) -> Floats | None:
     return max(found, key=np.min, default=None)
 
 
-def _test_frame(source: Any, reading: Reading, roles: Roles, task: Task) -> tuple[Frame, str]:
+def _test_frame(
+    file: TableFile, y: Any, reading: Reading, roles: Roles, task: Task
+) -> tuple[Frame, str]:
     """The test table, and the name of its target."""
     schema, name = task.table.schema, task.target_name
-    source, labels = source if isinstance(source, tuple) and len(source) == 2 else (source, None)
     others = names_among(name, task.id_name, roles.group, roles.time, schema.conventions.event)
     others |= names_among(source_of_group(roles.group), schema.conventions.censored_at)
     others |= names_among(schema.conventions.weights)
     wanted = replace(wanted_by(schema, others), target=name, amounts=not task.classes)
-    frame = _read_frame(source, reading, wanted, schema, narrowing(reading, roles.where, "test"))
+    narrow = narrowing(reading, roles.where, "test")
+    frame = _read_frame(file, reading, wanted, schema, narrow)
+    frame = frame if y is None else _with_empty_rows(frame)
+    frame = with_new_files(frame, reading, wanted, narrow, schema, task.id_name, blanks=False)
     frame = named_as_in_study(frame, schema.conventions)
-    if labels is not None:
-        frame = _with_empty_rows(frame)
-        check_pairing(row_labels(source, reading), target=labels)
-        return attached(frame, labels, "target")
-    if name not in frame.positions and reading.labels is not None:
-        # A stored study's roles lack the event, which is among its conventions.
+    if y is None:
+        return frame, name
+    check_pairing(row_labels(file.source, reading), target=y)
+    return attached(frame, y, "target")
+
+
+def _with_test_labels(frame: Frame, name: str, reading: Reading, roles: Roles, task: Task) -> Frame:
+    """The test table with its target, and with any features and roles that stand beside that."""
+    schema = task.table.schema
+    absent = [column for column in schema.columns() if column not in frame.positions]
+    lacking = absent or (is_name(roles.group) and not frame.find(source_of_group(roles.group)))
+    if reading.labels is not None and (lacking or name not in frame.positions):
+        # A stored study's roles are among its conventions.
         event, censored_at = schema.conventions.event, schema.conventions.censored_at
         if event:
             roles = replace(roles, event=event, censored_at=censored_at)
+        roles = replace(roles, keep=(*absent, *names_among(schema.conventions.weights)))
         frame = with_labels(frame, name, reading, with_event(roles), whole=False)
     if name not in frame.positions:
         raise InputError(
             f'there is no column "{name}". A test table needs the target; for rows without one, '
             "use predict."
         )
-    return frame, name
+    return frame
+
+
+def _borrowed_stops(frame: Frame, task: Task) -> list[Notice]:
+    """A stop if test rows were given the labels of training rows that have the same ids."""
+    if task.id_name not in frame.positions:
+        return []
+    if not (shared := sorted(set(read_ids(frame, task.id_name)) & set(task.ids))):
+        return []
+    message = (
+        f"{counted(len(shared), 'row')} would get the label of the training sample with the same "
+        f"id, from the study's --labels: {quoted(shared, 3)}."
+    )
+    remedy = Remedy(
+        "they are other samples, give them their own: with --test-labels beside --test, or with "
+        "`fewfold validate --labels`",
+        (),
+    )
+    return [stop("borrowed-labels", message, (), remedy, unless="they are the same samples")]
+
+
+def _new_file(source: Any) -> TableFile:
+    """New rows are scaled as the study's were, whatever stands after their path."""
+    return TableFile.of(source).taking(("name", "id", *SCALING), "new rows")
 
 
 def _read_frame(
-    source: Any, reading: Reading, wanted: ExpectedColumns, schema: Schema, narrow: Narrowing
+    file: TableFile, reading: Reading, wanted: ExpectedColumns, schema: Schema, narrow: Narrowing
 ) -> Frame:
     reading = replace(reading, long=reading.long or schema.conventions.long)
-    return read_frame(source, reading, replace(wanted, layer=schema.conventions.layer), narrow)
+    wanted = replace(with_bare_names(wanted, schema), layer=schema.conventions.layer)
+    return read_first(file, reading, wanted, narrow)
 
 
 def _is_count(ids: Array) -> bool:
@@ -245,7 +298,11 @@ def _with_empty_rows(frame: Frame) -> Frame:
     if frame.rows[-1] < len(old) - 1:  # A blank row above a row of totals only sets it apart.
         gaps = gaps[gaps < old[frame.rows[-1]]]
     rows = np.union1d(old[frame.rows], gaps)
-    return replace(frame, numbers=numbers, codes=codes, rows=rows, lines=lines, gaps=())
+    places = np.full(count, -1)
+    places[old] = np.arange(len(old))
+    joined = tuple(replace(f, rows=np.append(f.rows, -1)[places]) for f in frame.joined)
+    frame = replace(frame, numbers=numbers, codes=codes, rows=rows, lines=lines, gaps=())
+    return replace(frame, joined=joined)
 
 
 def _empty_row_notices(frame: Frame, filled: Bools) -> list[Notice]:

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array, issparse
 
 from fewfold.arrays import Bools, Floats, Ints
 from fewfold.data.conventions import Conventions
+from fewfold.data.feature_info import FeatureInfo
 from fewfold.data.summary import Summary
 from fewfold.storage import storable
 
@@ -43,11 +44,13 @@ class Normalisation:
     Before any logarithm, the `scaled` features are multiplied by total / the row's sum.
 
     columns: those in the sum, chosen or not. A blank adds nothing, and a sum of 0 scales nothing.
+    file: the name of the joined file that has them; None for the first file.
     """
 
     columns: tuple[str, ...]
     total: float
     scaled: Bools
+    file: str | None = None
 
     def take(self, features: Ints) -> Self | None:
         scaled = self.scaled[features]
@@ -69,6 +72,8 @@ class Schema:
     derived: by position, the features that --text and --expand made.
     expanded: all the levels, chosen or not, of each column that --expand made features of.
     normalisation: None where --normalise scales none of these features.
+    joined_normalisations: those of the joined files, each of which has its own sum.
+    info: the features' files, labels, bundles and costs.
     summary: of the training rows. Only a model's schema and a test table's have one, and a model
         of an earlier release has none.
     """
@@ -86,6 +91,13 @@ class Schema:
     normalisation: Normalisation | None = None
     summary: Summary | None = None
     log_offsets: Floats | None = None
+    joined_normalisations: tuple[Normalisation, ...] = ()
+    info: FeatureInfo = field(default_factory=FeatureInfo)
+
+    @property
+    def normalisations(self) -> tuple[Normalisation, ...]:
+        """Every scaling to a total. No feature is in two."""
+        return (*filter(None, [self.normalisation]), *self.joined_normalisations)
 
     def as_logged(self, values: Floats, features: Features = slice(None)) -> Floats:
         """Values of these features, which run along the last axis, after any --log."""
@@ -109,7 +121,7 @@ class Schema:
     def columns(self, features: Iterable[int] | None = None) -> tuple[str, ...]:
         """The columns that new rows need: these features' sources, then the rest of any sum."""
         sources = map(self.source, range(len(self.names)) if features is None else features)
-        summed = self.normalisation.columns if self.normalisation else ()
+        summed = (name for scaling in self.normalisations for name in scaling.columns)
         return tuple(dict.fromkeys((*sources, *summed)))
 
     def take(self, features: Ints) -> Self:
@@ -130,6 +142,8 @@ class Schema:
             self.normalisation.take(features) if self.normalisation else None,
             self.summary and self.summary.take(features, set(map(self.source, chosen))),
             None if self.log_offsets is None else self.log_offsets[features],
+            tuple(filter(None, (own.take(features) for own in self.joined_normalisations))),
+            self.info.take(features),
         )
 
 

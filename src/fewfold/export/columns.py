@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fewfold.data.table import Derived
+from fewfold.data.table import Derived, Normalisation
 from fewfold.data.task import UNSEEN_LEVEL
 from fewfold.kernels.columns import LEVEL_MEAN, MISSING_LEVEL, NUMERIC
 from fewfold.procedure.model import Delivered
@@ -40,6 +40,7 @@ class Number(_Column):
 
     derived: the word or level whose presence is the number.
     total: under --normalise, the sum to which its row is scaled.
+    row_total: what the formula calls that row's own sum.
     offset: what the number is divided by before its logarithm is taken.
     knots: for a segment of an additive model's line, where it starts and ends.
     """
@@ -51,6 +52,7 @@ class Number(_Column):
     total: float | None = None
     offset: float = 1.0
     knots: tuple[float, float] | None = None
+    row_total: str = ROW_TOTAL
 
     @property
     def formula(self) -> str:
@@ -73,7 +75,7 @@ class Number(_Column):
             return f"has_word({_quoted(self.derived.source)}, {word})"
         name, divided = _quoted(self.feature), f" / {self.offset!r}" * (self.offset != 1)
         if self.total is not None:
-            share = f"{self.total!r} * {name} / {ROW_TOTAL}"
+            share = f"{self.total!r} * {name} / {self.row_total}"
             return f"log2(1 + {share}{divided})" if self.logged else share
         return f"sign({name}) * log2(1 + abs({name}){divided})" if self.logged else self.feature
 
@@ -132,10 +134,11 @@ def encoded_columns(delivered: Delivered) -> list[Column]:
             blank = float(derived.value == "")
             columns.append(Number(shared[0], blank, center, scale, False, least, most, derived))
         elif code == NUMERIC:
-            sums = schema.normalisation
-            total = sums.total if sums and sums.scaled[j] else None
             logged, offset = bool(schema.logged[j]), float(schema.log_offset(j))
-            columns.append(Number(*shared, logged, least, most, total=total, offset=offset))
+            number = Number(*shared, logged, least, most, offset=offset)
+            for sums in (own for own in schema.normalisations if own.scaled[j]):
+                number = replace(number, total=sums.total, row_total=row_total(sums))
+            columns.append(number)
         elif j not in schema.levels:
             columns.append(Blank(*shared))
         elif code == LEVEL_MEAN:
@@ -160,6 +163,11 @@ def term_columns(delivered: Delivered) -> list[Column]:
         column.between(low, high) if isinstance(column, Number) and math.isfinite(low) else column
         for column, low, high in zip(owners, *ends, strict=True)
     ]
+
+
+def row_total(sums: Normalisation) -> str:
+    """What a formula calls the sum by which these columns are divided."""
+    return ROW_TOTAL if sums.file is None else _quoted(f"{ROW_TOTAL}_{sums.file}")
 
 
 def is_level(feature: str, level: str | None) -> str:

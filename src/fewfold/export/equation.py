@@ -14,7 +14,6 @@ from fewfold.data.table import Schema, signed_exp
 from fewfold.diagnostics.risk_groups import round_times
 from fewfold.errors import quoted
 from fewfold.export.columns import (
-    ROW_TOTAL,
     Blank,
     Column,
     Indicator,
@@ -22,6 +21,7 @@ from fewfold.export.columns import (
     Number,
     is_level,
     is_none_of,
+    row_total,
     term_columns,
 )
 from fewfold.learners.base import LinearForm
@@ -350,8 +350,10 @@ def _blank_codes(schema: Schema) -> Iterator[str]:
 
 
 def _definitions(schema: Schema) -> Iterator[str]:
-    if schema.normalisation is not None:
-        count = len(schema.normalisation.columns)
-        yield f"{ROW_TOTAL} is the row's sum of the {count:,} normalised columns, chosen or not."
+    for sums in schema.normalisations:
+        files = schema.info.files
+        columns = f"{len(sums.columns):,} normalised columns"
+        columns += f' of "{sums.file or files[0].name}"' if files else ""
+        yield f"{row_total(sums)} is the row's sum of the {columns}, chosen or not."
     if any(feature.kind == "word" for feature in schema.derived.values()):
         yield "has_word is 1 where the text holds that whole word or pair, in any case, and else 0."

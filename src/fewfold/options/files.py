@@ -13,6 +13,7 @@ from fewfold.errors import InputError, unknown
 LAYOUT = ("transpose", "long", "sheet", "no_header", "header_row", "separator", "decimal")
 SCALING = ("log", "normalise")
 INFO_COLUMNS = ("feature", "label", "bundle", "cost")
+TABLE_OPTIONS = ("labels", "join", "feature_info", "test", "test_join", "test_labels")
 _KNOWN = (*LAYOUT, "encoding", "name", "id", *SCALING, *INFO_COLUMNS)
 _SWITCHES = ("transpose", "no_header", "log")
 _WITH_OPTIONS = re.compile(r"(.+?)((?::[a-z][a-z_-]*(?:=[^:]*)?)+)", re.DOTALL)
@@ -37,7 +38,7 @@ class TableFile:
             inner = cls.of(given["data"])
             return cls(inner.source, {**inner.options, **_checked(own)})
         match = _WITH_OPTIONS.fullmatch(str(given)) if is_path(given) else None
-        if match is None or os.path.lexists(os.path.expanduser(given)):
+        if match is None or os.path.lexists(Path(given).expanduser()):
             return cls(given)
         parts = (part.partition("=") for part in match[2].split(":")[1:])
         return cls(
@@ -83,6 +84,11 @@ def as_option(given: Any) -> Any:
     files = [(table, TableFile.of(table)) for table in each_table(given)]
     tables = [file.spelt if file.options and file.path else table for table, file in files]
     return tables if len(tables) > 1 else next(iter(tables), None)
+
+
+def tables_among(options: Mapping[str, Any]) -> list[Any]:
+    """The values of those options that name tables."""
+    return [options[name] for name in TABLE_OPTIONS if name in options]
 
 
 def paths_of(*given: Any) -> list[Path]:

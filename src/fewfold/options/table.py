@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any, Self
 
 from fewfold.errors import InputError, unknown
-from fewfold.options.files import as_option, each_table  # noqa: F401
+from fewfold.options.files import as_option
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}

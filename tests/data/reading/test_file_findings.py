@@ -40,7 +40,8 @@ def test_each_finding_has_its_severity(read, saved, code, severity, text, option
         if flag == "--accept":
             assert with_accepted([found], values)[0].severity == "accepted"
         else:
-            assert code not in codes(read(text, **options, **{flag.removeprefix("--"): values}))
+            answer = {flag.removeprefix("--").replace("-", "_"): values or True}
+            assert code not in codes(read(text, **options, **answer))
 
 
 def test_no_stop_where_nothing_is_in_doubt(read, saved):

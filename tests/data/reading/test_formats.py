@@ -168,7 +168,7 @@ def test_a_data_frame_with_features_in_rows(read):
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        ("sample,y\nS-1,p\nS-2,q\n", "no id in the table"),
+        ("sample,y\nT1,p\nT2,q\n", "no id in the table"),
         ("sample,y\ns1,p\ns1,q\ns2,q\n", 'disagrees with itself about "s1"'),
         ("sample,Y\ns1,p\ns2,q\n", 'Did you mean "Y"'),
         ("2 2 1\n# p q\n0 1\n", "2 labels but the table has 3 samples"),

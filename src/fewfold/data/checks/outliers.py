@@ -115,8 +115,8 @@ def _in_features(task: Task) -> tuple[list[_Outlier], int]:
     coded = _ends_in_code(schema.unlogged(np.stack([schema.low, schema.high])))
     wanted = (gaps > 0) | coded
     wanted[list(schema.levels)] = False
-    if schema.normalisation:  # These are no longer the cells of the file.
-        wanted &= ~schema.normalisation.scaled
+    for scaling in schema.normalisations:  # These are no longer the cells of the file.
+        wanted &= ~scaling.scaled
     features = np.flatnonzero(wanted)
     far = gaps[features] / np.maximum(np.diff(inliers[:, features], axis=0)[0], 1e-300)
     examined = features[np.lexsort((-far, ~coded[features]))[:_MOST_COLUMNS]]

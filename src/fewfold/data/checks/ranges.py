@@ -79,7 +79,7 @@ def _far_stops(many: Bools, table: Table, rows: Ints, now: Schema) -> list[Notic
     sample = _Sample(table.dense(rows, first), table.schema.take(first))
     values = np.unique(sample.schema.unlogged(sample.cells)[_far(sample)])
     remedies = [Remedy("some rows are in other units or hold slips, correct them", ())]
-    if len(values) == 1 and not table.schema.normalisation:
+    if len(values) == 1 and not table.schema.normalisations:
         code = f"{values[0]:.10g}"
         remedies.append(Remedy(f"{code} means a blank in every column", (f"--missing={code}",)))
     finding = _finding("go far outside the training range in many rows", many, table.schema, now)

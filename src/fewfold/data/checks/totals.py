@@ -21,8 +21,19 @@ _LEVEL, _NOTABLE = 0.005, 0.05
 
 
 def total_notices(task: Task) -> list[Notice]:
+    """Each file is judged alone, since one may hold counts and the next concentrations."""
+    schema = task.table.schema
+    files, first = np.array(schema.info.file, object), np.ones(len(schema.names), bool)
+    notices = []
+    for file in schema.info.files[1:]:
+        notices += _file_notices(task, files == file.name, file.name)
+        first &= files != file.name
+    return _file_notices(task, first, None) + notices
+
+
+def _file_notices(task: Task, own: Bools, file: str | None) -> list[Notice]:
     rows = task.rows[:: -(-len(task.rows) // _MOST_ROWS)]
-    counts, others = _count_features(task.table.schema)
+    counts, others = _count_features(task.table.schema, own)
     if not counts.any() or (totals := _totals(task.table, rows, np.flatnonzero(counts))) is None:
         return []
     bands, labels = target_bands(task)
@@ -34,13 +45,16 @@ def total_notices(task: Task) -> list[Notice]:
     deep, shallow = (rows[bands[rows] == labels.index(label)] for label in (high, low))
     if not _rise_together(task.table, deep, shallow, np.flatnonzero(counts)):
         return []
+    where = f' of "{file}"' if file else ""
     message = (
-        f"the features look like counts, and their row totals follow the target: the median is "
-        f"{medians[high]:,.0f} in {high} and {medians[low]:,.0f} in {low}. If that is sequencing "
-        "depth or sample size, any feature will seem to matter."
+        f"the features{where} look like counts, and their row totals follow the target: the "
+        f"median is {medians[high]:,.0f} in {high} and {medians[low]:,.0f} in {low}. If that is "
+        "sequencing depth or sample size, any feature will seem to matter."
     )
     raw = for_each("--raw", (task.table.schema.names[j] for j in np.flatnonzero(others)))
     remedy = Remedy("it is", ("--normalise", "total", *raw))
+    if file:
+        remedy = Remedy("it is, put :normalise=total after that file's path in --join", raw)
     return [
         stop("row-totals", message, (), remedy, unless="the totals are part of what is studied")
     ]
@@ -58,20 +72,20 @@ def _rise_together(table: Table, deep: Ints, shallow: Ints, features: Ints) -> b
     return bool(np.mean(high[common] > low[common]) >= _NEARLY_ALL)
 
 
-def _count_features(schema: Schema) -> tuple[Bools, Bools]:
-    """Which features are counts, and which other amounts; none unless most are counts.
+def _count_features(schema: Schema, own: Bools) -> tuple[Bools, Bools]:
+    """Which of these features are counts, and which other amounts; none unless most are counts.
 
     A count is a whole number on a scale without an upper end.
     """
     high, none = schema.unlogged(schema.high), np.zeros(len(schema.names), bool)
-    numeric = schema.high > schema.low
+    numeric = (schema.high > schema.low) & own
     numeric[list(schema.levels)] = False
     numeric &= (high > 1 + 1e-9) & (True if schema.raw is None else ~schema.raw)
     counts = (
         numeric & (schema.low >= 0) & (np.abs(high - high.round()) < 1e-9 * np.maximum(high, 1e3))
     )
-    fewest = max(_FEWEST_COUNTS, 0.8 * (numeric.sum() + len(schema.levels)))
-    if schema.normalisation or counts.sum() < fewest:
+    fewest = max(_FEWEST_COUNTS, 0.8 * (numeric.sum() + own[list(schema.levels)].sum()))
+    if any(own[scaling.scaled].any() for scaling in schema.normalisations) or counts.sum() < fewest:
         return none, none
     # Ratings and pixels have a top, which several columns reach.
     tops = high[counts].round()

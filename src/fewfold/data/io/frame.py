@@ -32,6 +32,38 @@ class Text(NamedTuple):
         return cells
 
 
+class Marks(NamedTuple):
+    """A file's decimal mark as an option gave it and as its cells show it, and its separator."""
+
+    asked: str | None
+    shown: str | None
+    separator: str | None
+
+
+class Scaling(NamedTuple):
+    log: bool
+    normalised: bool
+
+
+@dataclass(frozen=True)
+class JoinedFile:
+    """A file that added columns to a frame.
+
+    rows: for each row of the frame's matrices, its row in this file, or -1.
+    lines: where each of this file's rows stands in it.
+    marks, scaling: None for a file of --labels, which goes by the first file's.
+    """
+
+    name: str
+    columns: frozenset[str]
+    samples: int
+    rows: Ints
+    lines: Ints | None
+    line_word: str
+    marks: Marks | None = None
+    scaling: Scaling | None = None
+
+
 @dataclass(frozen=True)
 class Frame:
     """A table's cells as they were read, with what is needed to point back into the file.
@@ -56,6 +88,10 @@ class Frame:
     oriented: whether the reader has put the samples in rows already.
     applied: the conditions of --where that chose a long table's rows, before it was reshaped.
     layer: the layer of an h5ad file, where one was asked for.
+    file, named: the short name of the first file, and whether the user gave it.
+    joined: the other files that columns came from.
+    copies: columns that several files have alike.
+    unjoined: `rows` as they were before the samples that another file lacks were left out.
     """
 
     names: tuple[str, ...]
@@ -82,6 +118,11 @@ class Frame:
     oriented: bool = False
     applied: tuple[str, ...] = ()
     layer: str | None = None
+    file: str = "table"
+    named: bool = False
+    joined: tuple[JoinedFile, ...] = ()
+    copies: frozenset[str] = frozenset()
+    unjoined: Ints | None = None
     notices: tuple[Notice, ...] = ()
 
     @classmethod
@@ -191,12 +232,26 @@ class Frame:
         used, inverse = np.unique(codes, return_inverse=True)
         return Text(inverse, words.take(used).to_pylist())
 
+    def file_of(self, name: str) -> JoinedFile | None:
+        """The file that a column came from; None for the first."""
+        return self._files.get(name) if self.joined else None
+
+    @cached_property
+    def _files(self) -> dict[str, JoinedFile]:
+        return {name: file for file in self.joined for name in file.columns}
+
     def cell(self, column: int, row: int) -> str:
         """Name a cell in a message."""
-        return f'column "{self.names[column]}", row {self.rows[row] + 1}'
+        name, at = self.names[column], self.rows[row]
+        if file := self.file_of(name):
+            return f'column "{name}" of "{file.name}", row {file.rows[at] + 1}'
+        return f'column "{name}", row {at + 1}'
 
-    def line(self, row: int) -> str:
-        """Where to find a row in its file, as an aside in a message."""
+    def line(self, row: int, column: int | None = None) -> str:
+        """Where to find a row in the first file, or in a column's, as an aside in a message."""
+        if column is not None and (file := self.file_of(self.names[column])):
+            at = file.rows[self.rows[row]]
+            return "" if file.lines is None else f" ({file.line_word} {file.lines[at]})"
         return "" if self.lines is None else f" ({self.line_word} {self.lines[self.rows[row]]})"
 
 

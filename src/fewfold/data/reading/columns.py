@@ -11,7 +11,7 @@ import numpy as np
 
 from fewfold.arrays import Array, Bools, Floats, Ints
 from fewfold.data.conventions import Conventions
-from fewfold.data.io.frame import Frame, Text
+from fewfold.data.io.frame import Frame, Marks, Text
 from fewfold.data.io.layout import shortened
 from fewfold.data.io.spelling import PLAIN, Spellings, is_missing, matches
 from fewfold.data.table import blocks
@@ -120,7 +120,7 @@ class Columns:
         cell = f'"{shortened(word)}"' if word else "the empty cell"
         more = f" The column has {counted(others, 'more such cell')}." if others else ""
         return InputError(
-            f"{frame.cell(column, row)}: {cell} {fault}{frame.line(row)}.{more} {remedy}"
+            f"{frame.cell(column, row)}: {cell} {fault}{frame.line(row, column)}.{more} {remedy}"
         )
 
     def refuse_infinite(self, column: int, values: Floats) -> None:
@@ -141,11 +141,22 @@ class Columns:
         if mark := self.reading.decimal or self.frame.decimal:
             return mark
         text = np.flatnonzero(self.frame.slots < 0)
+        if self.frame.joined:
+            text = text[[self._own_marks(j) is None for j in text.tolist()]]
         if len(text) == 0:
             return None
         signs = set((self._traits(text) & (_NOT_POINT | _NOT_COMMA)).tolist())
         marks = [mark for mark, sign in ((".", _NOT_COMMA), (",", _NOT_POINT)) if sign in signs]
         return marks[0] if len(marks) == 1 else None
+
+    def _own_marks(self, column: int) -> Marks | None:
+        """The marks of a column's file, where it is one of --join."""
+        file = self.frame.file_of(self.frame.names[column])
+        return file.marks if file else None
+
+    def _asked_mark(self, column: int) -> str | None:
+        own = self._own_marks(column)
+        return own.asked if own else self.reading.decimal
 
     @cached_property
     def _word_traits(self) -> Array:
@@ -193,8 +204,9 @@ class Columns:
     def _spelt_numbers(self, columns: Ints, remedy: Remedy) -> Floats:
         traits, codes, words = self._traits(columns), self.frame.coded(columns), self.spellings
         truth = (traits & _NOT_TRUTH == 0) & (traits > 0)
-        point = (traits & _NOT_POINT == 0) & (self.reading.decimal != ",")
-        comma = (traits & _NOT_COMMA == 0) & (self.reading.decimal != ".")
+        asked = np.array([self._asked_mark(j) for j in columns.tolist()], object)
+        point = (traits & _NOT_POINT == 0) & (asked != ",")
+        comma = (traits & _NOT_COMMA == 0) & (asked != ".")
         if (wrong := ~(truth | point | comma)).any():
             raise self._stray(int(columns[wrong.argmax()]), remedy)
         if (mixed := (traits & _PER_CENT > 0) & (traits & _BARE > 0)).any():
@@ -202,26 +214,30 @@ class Columns:
         for at in np.flatnonzero(point & comma & (traits & _TWO_VALUES > 0)):
             point[at] = self._settled_mark(int(columns[at])) == "."
         for mark, shown in ((".", point & ~comma), (",", comma & ~point)):
-            self.marks_used[mark] += [self.frame.names[j] for j in columns[shown].tolist()]
+            first = (j for j in columns[shown].tolist() if self._own_marks(j) is None)
+            self.marks_used[mark] += [self.frame.names[j] for j in first]
         values = np.where(point, words.point[codes], words.comma[codes])
         values[:, truth] = np.where(words.absent, np.nan, words.truth)[codes[:, truth]]
         return values
 
     def _settled_mark(self, column: int) -> str:
         """The decimal mark of a column such as 1,234 and 567, which could have either."""
-        if self.decimal:
-            return self.decimal
+        own = self._own_marks(column)
+        _, shown, separator = own or (None, self.decimal, self.frame.separator)
+        if shown:
+            return shown
         doubtful = self._word_traits[self.frame.coded(np.array([column]))[:, 0]] & _TWO_VALUES > 0
         row = int(doubtful.argmax())
         word = self.frame.take_rows(np.array([row])).text(column).words[0]
-        separator = self.frame.separator
         if separator == "," or ("," not in word and separator != ";"):
             return "."
-        if (usual := self.conventions.decimal) and usual in word:
+        if not own and (usual := self.conventions.decimal) and usual in word:
             return usual
+        remedy = "Pass --decimal point or --decimal comma."
+        remedy = "Give it as FILE:decimal=point or FILE:decimal=comma." if own else remedy
         raise InputError(
             f'{self.frame.cell(column, row)}: the mark in "{word}" could be for decimals or for '
-            f"thousands{self.frame.line(row)}. Pass --decimal point or --decimal comma."
+            f"thousands{self.frame.line(row, column)}. {remedy}"
         )
 
     def _half_in_per_cent(self, column: int) -> InputError:
@@ -239,7 +255,7 @@ class Columns:
     def _stray(self, column: int, remedy: Remedy) -> InputError:
         traits = self._word_traits[self.frame.coded(np.array([column]))[:, 0]]
         by_mark = {".": traits & _NOT_POINT > 0, ",": traits & _NOT_COMMA > 0}
-        mark = self.reading.decimal or min(by_mark, key=lambda mark: by_mark[mark].sum())
+        mark = self._asked_mark(column) or min(by_mark, key=lambda mark: by_mark[mark].sum())
         wrong, advice = by_mark[mark], remedy(self.frame.names[column])
         if (traits & _WORD).any():
             return self.refuse_cell(column, traits & _WORD > 0, "is not a number", advice)

@@ -10,12 +10,13 @@ import numpy as np
 
 from fewfold.arrays import Bools, Ints
 from fewfold.data.decisions import action, for_each, is_accepted, stop
-from fewfold.data.io.frame import Frame, Text
+from fewfold.data.io.frame import Frame, Scaling, Text
 from fewfold.data.io.limits import within
 from fewfold.data.io.spelling import is_missing, marks_of
 from fewfold.data.notice import Notice, Remedy, about
 from fewfold.data.reading.columns import CODE, Columns, Kind, case_variants
 from fewfold.data.reading.deriving import with_derived
+from fewfold.data.reading.describing import with_feature_info, with_files
 from fewfold.data.reading.identifiers import (
     is_free_text,
     is_text_identifier,
@@ -75,16 +76,41 @@ def read_features(
         raw = np.isin(table.schema.names, role_columns.raw)
         table = Table(table.values, replace(table.schema, raw=raw))
     table = Table(table.values, replace(table.schema, conventions=conventions))
-    if not (roles.normalise or roles.log):
-        return table, tuple(notices)
+    scaling = Scaling(roles.log, roles.normalise is not None)
+    table, empty = _scaled(table, columns, scaling, roles.log_offset)
+    schema = with_files(table.schema, columns.frame, scaling)
+    schema, described = with_feature_info(schema, columns.reading)
+    return Table(table.values, schema), (*notices, *empty, *described)
+
+
+def _scaled(
+    table: Table, columns: Columns, first: Scaling, offset: float | None
+) -> tuple[Table, list[Notice]]:
+    """The table with each file's amounts normalised and logged as that file's options say."""
+    joined = [(file, file.scaling) for file in columns.frame.joined if file.scaling]
+    if not any(first) and not any(any(scaling) for _, scaling in joined):
+        return table, []
     amounts = more_than_two_values(table)
     amounts[list(table.schema.levels)] = False
     if table.schema.raw is not None:
         amounts &= ~table.schema.raw
-    if roles.normalise:
-        table, empty = normalised(table, columns, amounts)
-        notices += empty
-    return _with_logs(table, amounts, roles.log_offset) if roles.log else table, tuple(notices)
+    parts: dict[str | None, tuple[Bools, Scaling]] = {}
+    for file, scaling in joined:
+        own = amounts & [name in file.columns for name in table.schema.names]
+        parts[file.name], amounts = (own, scaling), amounts & ~own
+    notices, logged = [], np.zeros(table.n_features, bool)
+    if plain := [name for name, (own, s) in parts.items() if own.any() and not any(s)]:
+        message = (
+            f"--log and --normalise apply to the first file, and not to {quoted(plain)}. To scale "
+            "a joined file, give it as FILE:log or FILE:normalise=total."
+        )
+        notices += [Notice("not-scaled", message, severity="note")] * any(first)
+    for name, (own, scaling) in {None: (amounts, first), **parts}.items():
+        if scaling.normalised:
+            table, empty = normalised(table, columns, own, name)
+            notices += empty
+        logged |= own & scaling.log
+    return _with_logs(table, logged, offset) if first.log or logged.any() else table, notices
 
 
 def kept_features(schema: Schema, keep: Sequence[str]) -> Ints:

@@ -75,8 +75,8 @@ def is_text_identifier(text: Text) -> bool:
     return known >= max(FEWEST_ROWS, len(text.codes) / 2) and len(text.words) >= 0.9 * known
 
 
-def numeric_identifiers(frame: Frame, columns: Ints) -> Bools:
-    """Which columns count the rows from 0 or 1, or are called an id and hardly repeat."""
+def row_counters(frame: Frame, columns: Ints) -> Bools:
+    """Which columns count the rows from 0 or 1."""
     found = np.zeros(len(columns), bool)
     if len(frame) < FEWEST_ROWS:
         return found
@@ -85,6 +85,15 @@ def numeric_identifiers(frame: Frame, columns: Ints) -> Bools:
     starts = ends.plain(columns[plain]) - ends.rows[:, None]
     for at in plain[(starts[0] == starts[1]) & np.isin(starts[0], (0, 1))]:
         found[at] = np.ptp(frame.plain(columns[at : at + 1])[:, 0] - frame.rows) == 0
+    return found
+
+
+def numeric_identifiers(frame: Frame, columns: Ints) -> Bools:
+    """Which columns count the rows, or are called an id and hardly repeat."""
+    found = row_counters(frame, columns)
+    if len(frame) < FEWEST_ROWS:
+        return found
+    plain = np.flatnonzero(frame.slots[columns] >= 0)
     for at in plain[[bool(ID_NAME.search(frame.names[j])) for j in columns[plain].tolist()]]:
         values = np.unique(frame.plain(columns[at : at + 1]))
         values = values[np.isfinite(values)]

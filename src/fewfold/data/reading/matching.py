@@ -130,7 +130,7 @@ def read_like(columns: Columns, schema: Schema) -> tuple[Table, Matching, tuple[
                 codes, texts[source] = match_feature(columns, column, levels, source, schema)
                 parts.append(level_values(codes, levels, list(wanted.values())))
         values = side_by_side(parts, np.argsort(places))
-    if scaling := schema.normalisation:
+    for scaling in schema.normalisations:
         summed = np.array([found[name] for name in scaling.columns])
         totals, empty = row_totals(columns, summed, "name the value with --missing")
         scale_rows(values, scaling.scaled, totals, scaling.total)
@@ -204,8 +204,9 @@ def _positions(columns: Columns, schema: Schema) -> tuple[Columns, dict[str, int
     absent = [name for name in needed if name not in found]
     if not absent:
         return columns, found, []
-    summed = set(schema.normalisation.columns if schema.normalisation else ())
-    if not summed.issuperset(absent) or summed.issubset(absent):
+    sums = [set(scaling.columns) for scaling in schema.normalisations]
+    summed = {name for own in sums if not own.issubset(absent) for name in own}
+    if not summed.issuperset(absent):
         raise _lacking(frame, [name for name in absent if name not in summed] or absent, schema)
     wider = copy.copy(columns)
     wider.frame = _with_zeros(frame, absent)
@@ -227,11 +228,10 @@ def _absent_counts(absent: list[str], schema: Schema) -> Notice:
 
     A table of counts often lists only what was seen. But it may also have been cut down.
     """
-    assert schema.normalisation
-    used = set(schema.names)
+    used, summed = set(schema.names), sum(len(own.columns) for own in schema.normalisations)
     absent = sorted(absent, key=lambda name: name not in used)
     message = (
-        f"the table lacks {len(absent):,} of the {len(schema.normalisation.columns):,} columns "
+        f"the table lacks {len(absent):,} of the {summed:,} columns "
         f"that --normalise adds up: {quoted(absent)}."
     )
     if own := [name for name in absent if name in used]:
@@ -248,6 +248,15 @@ def _absent_counts(absent: list[str], schema: Schema) -> Notice:
     )
 
 
+def _files_lacking(absent: list[str], schema: Schema) -> list[str]:
+    """The study's files of which the table has none of the model's features."""
+    found: dict[str | None, bool] = defaultdict(bool)
+    missing = set(absent)
+    for j, file in enumerate(schema.info.file):
+        found[file] |= schema.source(j) not in missing
+    return [file for file, any_found in found.items() if file and not any_found]
+
+
 def _lacking(frame: Frame, absent: list[str], schema: Schema) -> InputError:
     if frame.first is not None and not schema.conventions.width:
         remedy = "The study's columns had names, so give a table with the same names."
@@ -259,7 +268,16 @@ def _lacking(frame: Frame, absent: list[str], schema: Schema) -> InputError:
         remedy = "Columns are matched by name" + (f': is "{near[0]}" meant?' if near else ".")
         if alike := [name for name in spare if name.casefold() == absent[0].casefold()]:
             remedy = f'If "{alike[0]}" is meant, pass --ignore-case.'
-    if schema.normalisation and absent[0] in schema.normalisation.columns:
-        count = counted(len(schema.normalisation.columns), "column")
+    if files := _files_lacking(absent, schema):
+        those = "that file" if len(files) == 1 else "those files"
+        hint = "" if remedy.endswith("by name.") else f" {remedy}"
+        return InputError(
+            f"the model needs {quoted(absent, 3)} from {quoted(files)}, which the table lacks. "
+            f"Add {those} with --join, or with "
+            "--test-join beside --test. If these samples were not measured in that way, run the "
+            f"study without {those}.{hint}"
+        )
+    for scaling in (own for own in schema.normalisations if absent[0] in own.columns):
+        count = counted(len(scaling.columns), "column")
         remedy = f"--normalise scales each row by its sum over {count}, so give them all. {remedy}"
     return InputError(f"the model needs {quoted(absent)}, which the table lacks. {remedy}")

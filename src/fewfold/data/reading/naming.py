@@ -13,7 +13,7 @@ from fewfold.data.io.layout import clean_name
 from fewfold.data.kinds import find_kind
 from fewfold.data.reading.groups import source_of_group
 from fewfold.data.reading.pairing import check_pairing
-from fewfold.errors import InputError, counted, unknown
+from fewfold.errors import InputError, counted, quoted, unknown
 from fewfold.options import Roles
 
 SINGLE_ROLES = ("id", "group", "time", "batch", "site", "weights")
@@ -91,6 +91,9 @@ def find_column(frame: Frame, given: Any) -> str:
         raise InputError(
             f'several columns are called "{name}". Say which: "{name}__1", "{name}__2" and so on.'
         )
+    files = (frame.file, *(file.name for file in frame.joined))
+    if apart := [f"{file}:{name}" for file in files if f"{file}:{name}" in frame.positions]:
+        raise InputError(f'several files have a column "{name}". Say which: {quoted(apart)}.')
     if len(frame.names) == 1:
         raise InputError(
             f'there is no column "{name}": the table was read as the single column '
@@ -143,6 +146,7 @@ def find_role_columns(
 
 def _check_against_ids(frame: Frame, name: str, rows: Any, given: dict[str, Any]) -> None:
     """Check the pairing of any series that is indexed by the ids in the table's column."""
+    frame = frame if frame.unjoined is None else replace(frame, rows=frame.unjoined)
     for role, values in given.items():
         if not isinstance(values, pd.Series | pd.DataFrame):
             continue
@@ -160,6 +164,8 @@ def attached(frame: Frame, values: Any, role: str) -> tuple[Frame, str]:
         frame, event = attached(frame, follow_up[1], "event")
         return replace(frame, events={**frame.events, time: f"{event}=True"}), time
     column = as_column(values, role)
+    if frame.unjoined is not None and len(column) == len(frame.unjoined):
+        column = column.iloc[np.searchsorted(frame.unjoined, frame.rows)]
     if len(column) != len(frame):
         raise InputError(
             f"{role} has {counted(len(column), 'value')} but the table has "

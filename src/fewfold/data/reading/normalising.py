@@ -12,17 +12,22 @@ from fewfold.data.notice import Notice, Remedy
 from fewfold.data.reading.columns import Columns
 from fewfold.data.reading.values import feature_values, refuse_infinite
 from fewfold.data.table import Matrix, Normalisation, Table, blocks
-from fewfold.errors import InputError, counted
+from fewfold.errors import InputError, counted, quoted
 
 
-def normalised(table: Table, columns: Columns, scaled: Bools) -> tuple[Table, list[Notice]]:
-    """Scale these features, in place, to the rows' median total, so that counts keep their size."""
+def normalised(
+    table: Table, columns: Columns, scaled: Bools, file: str | None = None
+) -> tuple[Table, list[Notice]]:
+    """Scale these features, in place, to the rows' median total, so that counts keep their size.
+
+    file: the name of the joined file that has them, if any.
+    """
     schema = table.schema
     names = tuple(schema.names[j] for j in np.flatnonzero(scaled))
     if len(names) < 2:
         raise InputError(
             "--normalise total needs at least two numeric features that are neither binary nor "
-            f"--raw, but the table has {len(names)}. Leave it out."
+            f"--raw, but {quoted([file]) if file else 'the table'} has {len(names)}. Leave it out."
         )
     summed = np.array([columns.frame.positions[name] for name in names])
     totals, notices = row_totals(columns, summed, "exempt the column with --raw")
@@ -30,10 +35,12 @@ def normalised(table: Table, columns: Columns, scaled: Bools) -> tuple[Table, li
     total = float(f"{np.median(totals[totals > 0]):.3g}")
     scale_rows(table.values, scaled, totals, total)
     now = Table.of(table.values, schema.names).schema
-    schema = replace(
-        schema, low=now.low, high=now.high, normalisation=Normalisation(names, total, scaled)
-    )
-    return Table(table.values, schema), notices
+    schema = replace(schema, low=now.low, high=now.high)
+    scaling = Normalisation(names, total, scaled, file)
+    if file is None:
+        return Table(table.values, replace(schema, normalisation=scaling)), notices
+    scalings = (*schema.joined_normalisations, scaling)
+    return Table(table.values, replace(schema, joined_normalisations=scalings)), notices
 
 
 def _empty_rows_stop(finding: str, frame: Frame, empty: Bools) -> Notice:
@@ -63,10 +70,13 @@ def row_totals(columns: Columns, summed: Ints, remedy: str) -> tuple[Floats, lis
     totals: Floats = values.sum(axis=1)
     if totals.all():
         return totals, []
-    empty = frame.rows[totals == 0]
+    empty, file = frame.rows[totals == 0], frame.file_of(counts.schema.names[0])
+    if file and len(empty := file.rows[empty][file.rows[empty] >= 0]) == 0:
+        return totals, []
+    where = f' of "{file.name}"' if file else ""
     message = (
-        f"{counted(len(empty), 'row has', 'rows have')} no counts at all, from row {empty[0] + 1}, "
-        "so --normalise could not scale them."
+        f"{counted(len(empty), 'row has', 'rows have')} no counts at all, from row {empty[0] + 1}"
+        f"{where}, so --normalise could not scale them."
     )
     return totals, [Notice("zero-total", message)]
 

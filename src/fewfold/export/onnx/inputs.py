@@ -14,7 +14,7 @@ from fewfold.data.io.spelling import COMMON_MISSING, PLAIN
 from fewfold.data.new_rows import read_values
 from fewfold.data.table import Derived, Schema, dense_block, signed_exp, signed_log
 from fewfold.data.task import UNSEEN_LEVEL
-from fewfold.export.columns import Blank, Column, Indicator, LevelMean, Number
+from fewfold.export.columns import Blank, Column, Indicator, LevelMean, Number, row_total
 from fewfold.export.onnx.graph import Graph, Tensor, side_by_side
 from fewfold.export.onnx.words import holding
 
@@ -69,15 +69,14 @@ def _numbers(graph: Graph, schema: Schema, columns: Sequence[Column]) -> Tensor:
     blank = _is_blank(cells, [c.feature for c in columns], schema).op(
         "And", np.logical_not(derived)
     )
-    if schema.normalisation is not None:
-        counts = side_by_side([Tensor(graph, name) for name in schema.normalisation.columns])
-        sums = (
-            _is_blank(counts, schema.normalisation.columns, schema).op("Where", 0.0, counts).sum()
-        )
-        factor = sums.op("Greater", 0.0).op(
-            "Where", graph.constant(schema.normalisation.total) / sums, 1.0
-        )
-        scaled = [isinstance(c, Number) and c.total is not None for c in columns]
+    for scaling in schema.normalisations:
+        counts = side_by_side([Tensor(graph, name) for name in scaling.columns])
+        sums = _is_blank(counts, scaling.columns, schema).op("Where", 0.0, counts).sum()
+        factor = sums.op("Greater", 0.0).op("Where", graph.constant(scaling.total) / sums, 1.0)
+        scaled = [
+            isinstance(c, Number) and c.total is not None and c.row_total == row_total(scaling)
+            for c in columns
+        ]
         cells = graph.constant(scaled).op("Where", cells * factor, cells)
     if any(logged := [isinstance(c, Number) and c.logged for c in columns]):
         logs = (
