@@ -24,6 +24,7 @@ class Expected(TypedDict):
     For a count, they are the observed and the expected total.
 
     horizon: only for survival, where they are the observed and the mean predicted risk by then.
+    total_weight: only for weighted rows: what their weights were scaled to add up to.
     verdict: whether the predictions are too high or too low by more than chance.
     notable: whether they also are so by enough to matter.
     """
@@ -34,6 +35,7 @@ class Expected(TypedDict):
     verdict: Literal["too high", "too low", "within chance", "undefined"]
     notable: bool
     horizon: NotRequired[float]
+    total_weight: NotRequired[int]
 
 
 def unjudged(label: str | None, observed: float, expected: float) -> Expected:

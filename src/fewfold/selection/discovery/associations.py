@@ -263,6 +263,11 @@ def _allowances(task: Task, design: Design, found: FeatureTests) -> Iterator[Not
         code, what = "quasi-poisson", "counts that vary more than Poisson's (overdispersion)"
         what += ", and for the likeness of a group's rows" * task.target.shares_units
     yield Notice(code, f"the p-values and intervals allow for {what}.", severity="note")
+    if task.target.weights is not None:
+        message = (
+            "the effects are weighted, and their p-values and intervals allow for the weights."
+        )
+        yield Notice("weighted-tests", message, severity="note")
     names = [task.target_name] * design.ranks_target
     if names := names + [task.table.schema.names[j] for j in np.flatnonzero(found.ranked)]:
         yield about(

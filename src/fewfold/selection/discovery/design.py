@@ -9,7 +9,7 @@ from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
-from fewfold.arrays import Bools, Floats, Ints
+from fewfold.arrays import Array, Bools, Floats, Ints
 from fewfold.data.kinds import COUNT, REGRESSION
 from fewfold.data.preprocessing.fitting import is_constant
 from fewfold.data.target import Target
@@ -119,7 +119,12 @@ class Design:
     def is_plain_table(self) -> bool:
         """Whether independent rows are compared between classes, with nothing to adjust for."""
         plain = self.compared == "rows" and self.covariates.shape[1] == 1
-        return plain and self.target.kind.has_classes and self.target.time is None
+        return (
+            plain
+            and self.target.kind.has_classes
+            and self.target.time is None
+            and self.target.weights is None
+        )
 
     @cached_property
     def by_time(self) -> Ints | None:
@@ -138,6 +143,12 @@ class Design:
         """A survival target with one row for each group, whose rows share a follow-up."""
         return replace(self.target.take(self.starts), units=np.arange(len(self.starts)))
 
+    @cached_property
+    def weights(self) -> Floats:
+        """The sampling weight of each value that is compared. A group has its rows' mean."""
+        own = self.target.row_weights
+        return self.sums(own[None])[0] / self.sizes if self.compared == "group means" else own
+
     def sums(self, stack: Floats) -> Floats:
         """The sums over each group's rows."""
         return np.add.reduceat(stack, self.starts, axis=1)
@@ -146,16 +157,20 @@ class Design:
         """What is compared: rows, their groups' means, or their distances from those means.
 
         seen: (stack, rows). Other rows take no part, and come out as 0.
+
+        Each value is multiplied by the root of its weight, so that least squares is weighted.
         """
         seen = np.ones((1, len(self.rows)), bool) if seen is None else seen
-        counted = seen[:, :, None].astype(np.float64)
-        stack = stack * counted
+        counted, roots = (
+            (seen * self.target.row_weights)[:, :, None],
+            np.sqrt(self.weights)[:, None],
+        )
         if self.compared == "rows":
-            return stack
-        means = self.sums(stack) / np.maximum(self.sums(counted), 1)
+            return stack * (seen[:, :, None] * roots)
+        means = self.sums(stack * counted) / np.maximum(self.sums(counted), 1e-300)
         if self.compared == "group means":
-            return means
-        return (stack - np.repeat(means, self.sizes, axis=1)) * counted
+            return means * roots
+        return (stack - np.repeat(means, self.sizes, axis=1)) * (seen[:, :, None] * roots)
 
     def count(self, seen: Bools) -> Floats:
         """How many independent values `arranged` gives for each of the stack."""
@@ -189,16 +204,21 @@ class Design:
         return None
 
 
-def standardised(cells: Floats) -> tuple[Floats, Floats]:
+def standardised(cells: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
     """Each column with mean 0 and variance 1, and its standard deviation.
 
     Blanks, and all of a constant column, become 0.
     """
     seen = ~np.isnan(cells)
-    count = np.maximum(seen.sum(axis=-2, keepdims=True), 1)
-    centred = np.where(seen, cells - np.nansum(cells, axis=-2, keepdims=True) / count, 0.0)
+
+    def total(values: Array) -> Floats:
+        weighted = values if weights is None else values * weights[:, None]
+        return np.asarray(np.nansum(weighted, axis=-2, keepdims=True))
+
+    count = np.maximum(total(seen), 1e-300)
+    centred = np.where(seen, cells - total(cells) / count, 0.0)
     low, high = (pick.reduce(cells, axis=-2, keepdims=True) for pick in (np.fmin, np.fmax))
-    spread = np.sqrt(np.square(centred).sum(axis=-2, keepdims=True) / count)
+    spread = np.sqrt(total(np.square(centred)) / count)
     spread[is_constant(low, high)] = 0.0
     return centred / np.where(spread > 0, spread, np.inf), spread[..., 0, :]
 

@@ -60,7 +60,9 @@ def linear_tests(
     discrete: whether each column has two values, as a level's indicator has.
     picked: the `outcome` whose effect is wanted, if not the one that stands out most.
     """
-    (X, x_spread), (Y, y_spread) = standardised(cells), standardised(design.outcome)
+    (X, x_spread), (Y, y_spread) = (
+        standardised(side, design.target.weights) for side in (cells, design.outcome)
+    )
     known, rank = basis(design.arranged(design.covariates[None], seen))
     X, Y = (residuals(design.arranged(side, seen), known) for side in (X, Y[None]))
     count, has_classes = design.count(seen), design.target.kind.has_classes
@@ -85,18 +87,22 @@ def linear_tests(
     unit = ratio if has_classes else 1 / ratio
     effect = product / np.sqrt(x_squares * y_squares) * unit
 
+    # A feature with a long tail would leave a regression on it few degrees of freedom.
+    by_target, effect_of_weights = has_classes or not discrete, np.ones(1)
+    if design.target.weights is not None:
+        effect_of_weights = _design_effect(design, (y if by_target else x)[:, :, None])
+        whole = [whole[0].widened(_design_effect(design, y_axes if by_target else x_axes))]
+        single = [single[0].widened(effect_of_weights)]
     if design.compared == "within groups":
-        inflation, thinning = _for_slopes_within(design, y, x, count, freedom)
+        inflation, thinning = _for_slopes_within(design, y, x, count, freedom, effect_of_weights)
         whole, single = (
             [test._replace(expected=test.expected * inflation, below=test.below * thinning)]
             for (test,) in (whole, single)
         )
     else:
-        # A feature with a long tail would leave a regression on it few degrees of freedom.
-        by_target = has_classes or not discrete
 
         def sandwich(x: Floats, y: Floats) -> FTest:
-            return sandwich_test(y, x, known) if by_target else sandwich_test(x, y, known)
+            return sandwich_test(*((y, x) if by_target else (x, y)), known, design.weights)
 
         single.append(sandwich(x[:, :, None], y[:, :, None]))
         whole.append(sandwich(X, Y) if X.shape[2] * Y.shape[2] > 1 else single[-1])
@@ -121,6 +127,16 @@ def linear_tests(
     testable = (fewer > 0) & (left > 0) & ~np.isnan(log_p)
     log_p, statistic, share, effect, low, high, in_spreads = np.where(testable, figures, np.nan)
     return Tests(log_p, statistic, share, effect, low, high, in_spreads, column, outcome)
+
+
+def _design_effect(design: Design, given: Floats) -> Floats:
+    """The factor by which sampling weights raise the variance of a slope, if the rows vary alike.
+
+    It is the mean weight of the rows, each counted by its leverage.
+    """
+    squares = np.square(given).sum(axis=2)
+    factor: Floats = squares @ design.weights / squares.sum(axis=1)
+    return factor
 
 
 def _counted(
@@ -154,18 +170,20 @@ def _strongest_pair(X: Floats, Y: Floats) -> tuple[Ints, Ints, Ints]:
 
 
 def _for_slopes_within(
-    design: Design, y: Floats, x: Floats, count: Floats, freedom: Floats
+    design: Design, y: Floats, x: Floats, count: Floats, freedom: Floats, allowed: Floats
 ) -> tuple[Floats, Floats]:
     """The factors on a slope's variance and freedom, if each group has a slope of its own.
 
     The variance is the cluster-robust one, with Bell and McCaffrey's leverage correction and
     degrees of freedom for one regressor; or the usual one, if a few groups happen to agree better.
+
+    allowed: the factor that the usual variance has been given already.
     """
     squares = np.square(y).sum(axis=1)
     errors = x - y * ((x * y).sum(axis=1) / squares)[:, None]
     scores, leverage = design.sums(y * errors), design.sums(np.square(y)) / squares[:, None]
     rest = np.maximum(1 - leverage, ROUNDING)
-    robust = (np.square(scores) / rest).sum(axis=1) * (count - 1) / squares
+    robust = (np.square(scores) / rest).sum(axis=1) * (count - 1) / squares / allowed
     inflation = np.fmax(robust / np.maximum(np.square(errors).sum(axis=1), ROUNDING), 1.0)
     # One group cannot show how much groups differ.
     inflation = np.where(leverage.max(axis=1) > 1 - 1e-6, np.nan, inflation)

@@ -17,6 +17,7 @@ from fewfold.errors import counted, quoted
 from fewfold.ledger.records import FeatureCorrelations, Header, JobKind, Ledger, Tested
 from fewfold.studies.text.numbers import number, p_value_text, ranged
 from fewfold.studies.text.vocabulary import vocabulary
+from fewfold.studies.text.weights import weights_notices
 from fewfold.studies.text.wording import metric_name
 
 # The held-out scores are those of the fits as they ran, so none of these leaves a figure in doubt.
@@ -166,6 +167,7 @@ def study_notices(
         yield from profile.notices
     plan = ledger.header.plan
     yield from _left_out(ledger.header)
+    yield from weights_notices(ledger.header.facts)
     if boot and boot.plain_flatters:
         yield Notice(
             "632-flatters",
