@@ -57,10 +57,14 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 def unknown(what: str, name: object, known: Sequence[str]) -> InputError:
     """The error for a name that does not exist, with the nearest one that does."""
+    return InputError(f'there is no {what} "{name}". {suggestion(name, known)}')
+
+
+def suggestion(name: object, known: Sequence[str]) -> str:
+    """A sentence with the known name that is nearest, or else with a list of them."""
     by_case = {option.casefold(): option for option in known}
     near = difflib.get_close_matches(str(name).casefold(), by_case, n=1)
-    remedy = f'Did you mean "{by_case[near[0]]}"?' if near else f"Choose from {quoted(known, 20)}."
-    return InputError(f'there is no {what} "{name}". {remedy}')
+    return f'Did you mean "{by_case[near[0]]}"?' if near else f"Choose from {quoted(known, 20)}."
 
 
 class JobError(RuntimeError):

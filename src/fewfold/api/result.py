@@ -17,6 +17,7 @@ from fewfold.assessment.leaderboard import bootstrap_columns
 from fewfold.assessment.size_curve import curve_frame, size_curve
 from fewfold.data.decisions import raise_warnings, settled
 from fewfold.data.new_rows import read_new_rows
+from fewfold.data.reading.date_parts import definitions
 from fewfold.data.task import NewRows
 from fewfold.errors import unknown
 from fewfold.export.equation import coefficient_rows
@@ -201,9 +202,12 @@ class Study:
     def export(self, path: str | Path) -> None:
         """Write the model as an .onnx file, preprocessing included. Needs the extra `onnx`.
 
-        It warns if the file holds something of single training rows.
+        It warns if the file holds something of single training rows, or takes the parts of a date.
         """
         write_onnx(self._model, Path(path).expanduser(), self._result["rows"])
+        if dates := " ".join(definitions(self._model.schema).values()):
+            message = "ONNX has no calendar, so the file takes the parts of a date as its inputs."
+            warnings.warn(f"{message} {dates}", stacklevel=2)
         if needs_care(self._result["privacy"]):
             warnings.warn(self._result["privacy"]["message"], stacklevel=2)
 

@@ -58,6 +58,7 @@ def study(
     horizon: float | None = None,
     time: Any = None,
     batch: Any = None,
+    only: Names = (),
     drop: Names = (),
     keep: Names = (),
     categorical: Names = (),
@@ -150,6 +151,8 @@ def study(data: Any = None, target: Any = None, **options: Any) -> Study | Forec
     horizon : the time at which survival is predicted and scored; by default about the median time.
     time : models are tested only on rows later than those they were trained on.
     batch : a plate or run, to check for confounding.
+    only : the columns that are candidate features. Like `drop`, `raw` and `categorical`, it takes
+        wildcards, as in "gene_*".
     drop, keep : columns to leave out; features that every subset must hold.
     categorical : numeric columns that hold codes.
     task, positive : the kind of target, and its positive class, where the defaults are wrong.
@@ -160,9 +163,10 @@ def study(data: Any = None, target: Any = None, **options: Any) -> Study | Forec
     raw : features that `log`, `normalise` and `impute="low"` leave alone.
     log_target : fit the target's logarithm. Predictions and scores stay in its own unit.
     text, expand : columns whose words and word pairs, or whose levels, are features of their own.
+        Of a date, `expand` takes the hour, the weekday, the month and the elapsed time.
     show : columns that are no features, and are printed beside a row's id.
-    where, test_where : conditions such as "site=A,B" or "site!=C", for the rows to use and for
-        those to set aside as `test`.
+    where, test_where : conditions such as "site=A,B", "site!=C" or "age>=20", for the rows to use
+        and for those to set aside as `test`.
     one_vs_rest : study the `positive` class against all the others.
     labels : a second table that holds the target, joined on the id; or a CLS file; or a list of
         them, where the target and other roles are in several.

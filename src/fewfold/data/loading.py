@@ -185,6 +185,7 @@ def _read_rows(
     file: TableFile, target: Any, reading: Reading, roles: Roles, test_where: Sequence[str]
 ) -> _Rows:
     named_too = names_among(roles.time, roles.weights, *roles.keep) | event_names(roles.event)
+    named_too |= names_among(*roles.only)
     named_too |= possible_columns((*roles.where, *test_where))
     wanted = replace(wanted_for(target, roles), named=named_too)
     source, narrow = file.source, narrowing(reading, roles.where, "train")
@@ -217,7 +218,7 @@ def _read_rows(
             idle.add(name)
     idle |= set(filter(subject_name, frame.annotations)) - {*named.categorical}
     idle |= set(filter(names_follow_up, frame.annotations - own.keys()))
-    named = replace(named, idle=tuple(idle - set(named.keep)))
+    named = replace(named, idle=tuple(idle - {*named.keep, *named.only}))
     # Under --time, the model may be for new subjects or for later rows of these: a stop asks.
     if named.group is None and named.time is None:
         used = frame if aside is None else replace(frame, rows=np.union1d(frame.rows, aside.rows))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self, TypeAlias, get_args
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
@@ -16,24 +16,38 @@ from fewfold.storage import storable
 Matrix: TypeAlias = Floats | csr_array
 Features: TypeAlias = Ints | int | slice
 
+DateKind: TypeAlias = Literal["hour", "weekday", "month", "elapsed"]
+
+DATE_PARTS: tuple[DateKind, ...] = get_args(DateKind)
 _BLOCK_CELLS = 2**21
 
 
 @storable("derived")
 @dataclass(frozen=True)
 class Derived:
-    """A feature that is 1 where the column `source` holds `value`, and else 0, never missing.
+    """A feature that is made from the column `source`.
 
-    A word's value is in lower case, and a pair has one space. The level "" is a blank cell.
+    A word or a level is 1 where the column holds `value`, and else 0, never missing. A word's
+    value is in lower case, and a pair has one space. The level "" is a blank cell.
+
+    A part of a date is a category or, for the elapsed time, the days since the date `value`.
 
     folded: whether the text is case-folded and its symbols are words. For a model of an earlier
         release, it is put in lower case and its symbols are ignored.
+    order: "dmy" or "mdy", where the study's dates showed or were given one.
+    zones: the offsets from UTC, in minutes, with which those dates were written.
     """
 
     source: str
-    kind: Literal["word", "level"]
+    kind: Literal["word", "level"] | DateKind
     value: str
     folded: bool = False
+    order: str | None = None
+    zones: tuple[int, ...] = ()
+
+    @property
+    def of_date(self) -> bool:
+        return self.kind in DATE_PARTS
 
 
 @storable("normalisation")

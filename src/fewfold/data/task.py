@@ -17,11 +17,12 @@ Shown: TypeAlias = Mapping[str, tuple[str, ...]]
 
 @dataclass(frozen=True)
 class TextTally:
-    """One new column of levels or of sentences.
+    """One new column of levels, sentences or dates.
 
     blank, like_blank, unseen: numbers of rows, as their cells were written.
     strangers: the words that are no level.
     respelt: the level that other words were read as, where "" is a blank.
+    without_time, zones: the number of dates without a time, and the others' offsets from UTC.
     """
 
     blank: int
@@ -29,6 +30,8 @@ class TextTally:
     unseen: int = 0
     strangers: tuple[str, ...] = ()
     respelt: Mapping[str, str] = field(default_factory=dict)
+    without_time: int = 0
+    zones: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

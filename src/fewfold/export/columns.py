@@ -130,7 +130,7 @@ def encoded_columns(delivered: Delivered) -> list[Column]:
     rows = zip(*(field.tolist() for field in (*fields, *encoder.bounds)), strict=True)
     for at, (j, code, fill, center, scale, least, most) in enumerate(rows):
         shared = (schema.names[j], fill, center, scale)
-        if derived := schema.derived.get(j):
+        if (derived := schema.derived.get(j)) and not derived.of_date:
             blank = float(derived.value == "")
             columns.append(Number(shared[0], blank, center, scale, False, least, most, derived))
         elif code == NUMERIC:

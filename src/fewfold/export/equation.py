@@ -10,6 +10,7 @@ from typing import NamedTuple, NotRequired, TypedDict
 import numpy as np
 
 from fewfold.arrays import Floats
+from fewfold.data.reading.date_parts import definitions
 from fewfold.data.table import Schema, signed_exp
 from fewfold.diagnostics.risk_groups import round_times
 from fewfold.errors import quoted
@@ -357,3 +358,4 @@ def _definitions(schema: Schema) -> Iterator[str]:
         yield f"{row_total(sums)} is the row's sum of the {columns}, chosen or not."
     if any(feature.kind == "word" for feature in schema.derived.values()):
         yield "has_word is 1 where the text holds that whole word or pair, in any case, and else 0."
+    yield from definitions(schema).values()

@@ -44,6 +44,7 @@ READING = (
     Flag("header_row", int, "N", "The names are on line N. Default: found in the file."),
     Flag("separator", str, "MARK", "One character, tab or space. Default: found in the file."),
     Flag("decimal", str, "MARK", "point or comma, where 1,234 could be either."),
+    Flag("dates", str, "ORDER", "dmy or mdy, where 01/02/2024 could be either."),
     Flag("encoding", str, "NAME", "Such as cp1252 or utf-16. Default: UTF-8."),
     Flag("accept", list, "CODE[:COL]", "Go past this stop, and say so. May be given again."),
 )
@@ -62,11 +63,11 @@ ROLES = (
     Flag("censored_at", str, "COL", "With --event: the censored rows' times are in this column."),
     Flag("horizon", float, "T", "With --event: the time at which survival is predicted."),
     Flag("time", str, "COL", "Train on the past only."),
-    Flag("dates", str, "ORDER", "dmy or mdy, where 01/02/2024 in --time could be either."),
     Flag("batch", str, "COL", "A plate or run, to check for confounding; not a feature."),
-    Flag("drop", list, "COL", "Leave this column out. May be given again."),
+    Flag("only", list, "PATTERN", "The candidate features, such as 'gene_*'. May be given again."),
+    Flag("drop", list, "PATTERN", "Leave out this column, or all that match. May be given again."),
     Flag("keep", list, "COL", "Every subset holds this feature. May be given again."),
-    Flag("categorical", list, "COL", "These numbers are codes. May be given again."),
+    Flag("categorical", list, "PATTERN", "These numbers are codes. May be given again."),
     Flag("task", str, "KIND", "classification or regression; --event makes it survival."),
     Flag(
         "positive",
@@ -77,11 +78,11 @@ ROLES = (
     Flag("log", bool, None, "Take logarithms of the numeric features that are not binary."),
     Flag("log_offset", float, "C", "Make that log2(1 + x / C). Default: from the values."),
     Flag("normalise", str, "HOW", "total: scale each row's counts to a common sum."),
-    Flag("raw", list, "COL", "Exempt this from --log, --normalise and --impute low. May repeat."),
+    Flag("raw", list, "PATTERN", "Exempt from --log, --normalise and --impute low. May repeat."),
     Flag("text", list, "COL", "Each word and word pair of this column is a feature. May repeat."),
-    Flag("expand", list, "COL", "Each level of this column is a feature. May be given again."),
+    Flag("expand", list, "COL", "Make features of a date's parts, or of each level. May repeat."),
     Flag("show", list, "COL", "No feature; print it beside a row's id. May be given again."),
-    Flag("where", list, "COL=A,B", "Use only these rows; COL!=A for the others. May repeat."),
+    Flag("where", list, "COL=A,B", "Use only these rows; or COL!=A, or 'COL>=20'. May repeat."),
     Flag("one_vs_rest", bool, None, "Study the --positive class against all the others."),
 )
 

@@ -85,6 +85,7 @@ class Roles:
     group: Any = None
     time: Any = None
     batch: Any = None
+    only: Sequence[str] = ()
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
     categorical: Sequence[str] = ()

@@ -48,7 +48,7 @@ def test_where_picks_the_rows_that_pandas_picks(where, query, features):
     ("options", "message"),
     [
         ({"where": "site=a"}, 'no row has "a".*"A", "B"'),
-        ({"where": "x>=1"}, "takes COL=A,B"),
+        ({"where": "x~1"}, "takes COL=A,B"),
         ({"where": "sight=A"}, 'Did you mean "site"'),
         ({"where": ["site=A", "site=B"]}, "no row meets"),
         ({"where": "site=A", "test_where": "site=A"}, "every row"),

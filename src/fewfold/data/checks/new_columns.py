@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fewfold.arrays import Ints
+from fewfold.data.checks.new_dates import date_notices
 from fewfold.data.checks.profile import profile_of
 from fewfold.data.checks.ranges import range_notices
 from fewfold.data.checks.summarising import amounts_of, beyond_chance, units_of
@@ -37,6 +38,7 @@ def column_notices(table: Table, matching: Matching) -> list[Notice]:
         *_unseen_notices(tallies, table),
         *_blank_notices(tallies, table),
         *_blanked_notices(tallies, table),
+        *date_notices(tallies, table),
         *range_notices(table),
     ]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewfold.arrays import Floats, Ints
+from fewfold.arrays import Bools, Floats, Ints
 from fewfold.data.checks.batch import association
 from fewfold.data.checks.crossing import Crossing, codes_of
 from fewfold.data.checks.neighbours import comparable, distances
@@ -123,9 +123,14 @@ def _spans_sites(task: Task, candidate: _Candidate) -> bool:
     return len(np.unique(np.column_stack([codes, task.target.sites[rows]]), axis=0)) > len(sizes)
 
 
+def _whole_columns(task: Task, profile: Profile) -> Bools:
+    """The features of whole numbers or levels, less any that were made from another column."""
+    return profile.whole & ~np.isin(profile.features, list(task.table.schema.derived))
+
+
 def _features(task: Task, profile: Profile) -> Iterator[_Candidate]:
     names = task.table.schema.names
-    possible = np.flatnonzero(profile.whole & (profile.distinct >= FEWEST_SUBJECTS))
+    possible = np.flatnonzero(_whole_columns(task, profile) & (profile.distinct >= FEWEST_SUBJECTS))
     agreeing = possible[profile.agreement[possible] >= _NEARLY_SHARED].tolist()
     called = [at for at in possible.tolist() if subject_name(names[profile.features[at]])]
     # With a numeric target, rows of a subject are alike without being equal.
@@ -253,7 +258,7 @@ def identifier_notices(task: Task, profile: Profile) -> list[Notice]:
     One that does not follow the target does no harm.
     """
     table, rows = task.table, len(profile.rows)
-    varied = profile.whole & (profile.distinct >= max(0.9 * rows, 20))
+    varied = _whole_columns(task, profile) & (profile.distinct >= max(0.9 * rows, 20))
     # Where many features are such, they are counts or ranks.
     candidates = np.flatnonzero(varied & ~profile.categorical & (varied.sum() <= 5))
     serial = [at for at in candidates if _is_serial(task, profile.features[at : at + 1])]

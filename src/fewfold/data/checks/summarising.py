@@ -9,7 +9,7 @@ from fewfold.arrays import Bools, Floats, Ints
 from fewfold.data.reading.deriving import by_source
 from fewfold.data.reading.values import more_than_two_values
 from fewfold.data.summary import FEWEST_ODD_ROWS, READ_AS_BLANK, Summary, TextShares
-from fewfold.data.table import Schema, Table, blocks
+from fewfold.data.table import DATE_PARTS, Schema, Table, blocks
 from fewfold.data.target import Target
 
 _LEVEL = 0.001  # How often each check may stop rows that are like the training rows.
@@ -86,6 +86,10 @@ def _text_shares(table: Table, target: Target) -> dict[str, TextShares]:
         codes = np.nan_to_num(table.dense(features=np.array([at]))[:, 0], nan=-1).astype(np.int64)
         found[schema.names[at]] = _level_shares(codes, levels, target.units)
     for (source, kind), values in by_source(schema.derived).items():
+        if kind in DATE_PARTS:
+            blank = np.isnan(table.dense(features=np.array(list(values))))
+            found[source] = TextShares(float(blank.mean()))
+            continue
         rows, places = csr_array(table.values[:, list(values)]).nonzero()
         if kind == "word":
             found[source] = TextShares(1 - len(np.unique(rows)) / table.n_rows)

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewfold.arrays import Array, Floats, Ints
+from fewfold.data.io.wildcards import matching_any
 from fewfold.data.notice import Notice
 from fewfold.data.table import Matrix, blocks
 
@@ -269,6 +270,7 @@ class ExpectedColumns:
     amounts: whether the target was said to hold amounts.
     named: the other columns that options may name.
     layer: the layer of an h5ad file that the study read.
+    categorical, only: those options, which like `dropped` may hold wildcards.
     """
 
     expected: frozenset[str] = frozenset()
@@ -282,6 +284,18 @@ class ExpectedColumns:
     amounts: bool = False
     named: frozenset[str] = frozenset()
     layer: str | None = None
+    categorical: frozenset[str] = frozenset()
+    only: frozenset[str] = frozenset()
+
+    def among(self, names: Sequence[str]) -> Self:
+        """With the columns of this header that the wildcards stand for."""
+        if not (self.dropped or self.categorical or self.only):
+            return self
+        dropped = matching_any(self.dropped, names)
+        dropped |= set(names) - matching_any(self.only, names) if self.only else set()
+        coded = matching_any(self.categorical, names) - {self.target}
+        dropped -= self.named
+        return replace(self, as_text=self.as_text | coded, dropped=self.dropped | dropped)
 
     def ignores(self, name: str) -> bool:
         """Whether it is known already that nothing will look at a column's cells."""

@@ -63,7 +63,7 @@ class Layout:
 
     def as_text(self, reading: Reading, wanted: ExpectedColumns) -> Bools:
         """The columns whose spelling matters, even if they hold only numbers."""
-        as_text = self._among(wanted.as_text)
+        as_text = self._among(wanted.among(self.names).as_text)
         as_text[0] |= reading.transpose or wanted.for_labels or not self.names[0]
         return as_text
 

@@ -171,7 +171,7 @@ def with_distinct_names(frame: Frame, wanted: ExpectedColumns, turned: bool) -> 
     unnamed = [j for j, name in enumerate(names) if not name]
     for j in unnamed:
         names[j] = f"column {j + 1}"
-    meant = wanted.expected | wanted.as_text | wanted.named | wanted.dropped
+    meant = wanted.expected | wanted.as_text | wanted.named | wanted.among(names).dropped
     given = tuple(names[j] for j in unnamed if names[j] not in meant)
     if given and not (wanted.for_model or wanted.for_labels):
         notices.append(_unnamed_notice(given, turned))

@@ -3,7 +3,7 @@
 import copy
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -33,7 +33,7 @@ from fewfold.data.reading.values import (
     refuse_infinite,
     take_logs,
 )
-from fewfold.data.table import Schema, Table
+from fewfold.data.table import DATE_PARTS, Schema, Table
 from fewfold.errors import InputError, command_line, counted, quoted, unknown
 from fewfold.options import Roles
 
@@ -42,8 +42,8 @@ _LEFT_OUT = {
     "--id to name rows by it, --drop to silence this, or --keep to use it.",
     "free-text": "left out {} as free text. Pass --text to make a feature of each word, or --drop "
     "to silence this.",
-    "date-column": "left out {}, since dates and times are not features. Pass --time to train on "
-    "the past only, or work out a number from them, such as an age.",
+    "date-column": "left out {}, since dates and times are not features. Pass --expand to use "
+    "their hour, weekday, month and elapsed time, or --time to train on the past only.",
     "sample-annotations": "left out {}, since annotations of the samples often give the target "
     "away. Pass --keep to use one, or --drop to silence this.",
 }
@@ -68,12 +68,12 @@ def read_features(
     columns = copy.copy(columns)
     columns.conventions = conventions
     if role_columns.text or role_columns.expand:
-        table = with_derived(
-            table, columns, role_columns.text, role_columns.expand, set(role_columns.drop)
-        )
+        table = with_derived(table, columns, role_columns)
         notices += level_notices(table.schema.expanded)
-    if role_columns.raw:
-        raw = np.isin(table.schema.names, role_columns.raw)
+        notices += _date_notices(table.schema, role_columns)
+    dated = [table.schema.names[j] for j, made in table.schema.derived.items() if made.of_date]
+    if role_columns.raw or dated:
+        raw = np.isin(table.schema.names, [*role_columns.raw, *dated])
         table = Table(table.values, replace(table.schema, raw=raw))
     table = Table(table.values, replace(table.schema, conventions=conventions))
     scaling = Scaling(roles.log, roles.normalise is not None)
@@ -91,7 +91,7 @@ def _scaled(
     if not any(first) and not any(any(scaling) for _, scaling in joined):
         return table, []
     amounts = more_than_two_values(table)
-    amounts[list(table.schema.levels)] = False
+    amounts[[*table.schema.levels, *table.schema.derived]] = False
     if table.schema.raw is not None:
         amounts &= ~table.schema.raw
     parts: dict[str | None, tuple[Bools, Scaling]] = {}
@@ -122,6 +122,19 @@ def kept_features(schema: Schema, keep: Sequence[str]) -> Ints:
     return np.array(found, np.int64)
 
 
+def _date_notices(schema: Schema, named: RoleColumns) -> Iterator[Notice]:
+    for source in sorted({*named.expand} - {*schema.expanded}):
+        parts = {schema.names[j]: f for j, f in schema.derived.items() if f.source == source}
+        kinds = [made.kind for made in parts.values()]
+        words = [kind + " time" * (kind == "elapsed") for kind in DATE_PARTS if kind in kinds]
+        joined = " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+        message = f'took the {joined} of "{source}" as {"features" if words[1:] else "a feature"}.'
+        if not parts:
+            message = f'took no feature from "{source}", as no part of its dates both varies and '
+            message += "is wanted."
+        yield Notice("date-parts", message, tuple(parts), "note")
+
+
 def _candidates(frame: Frame, role_columns: RoleColumns) -> Ints:
     taken = role_columns.not_plain
     return np.array([frame.positions[n] for n in sorted(frame.names) if n not in taken], int)
@@ -130,7 +143,7 @@ def _candidates(frame: Frame, role_columns: RoleColumns) -> Ints:
 def _without_stray_words(columns: Columns, roles: RoleColumns) -> tuple[Columns, list[Notice]]:
     """A stop for all columns of numbers with words in them, which are blanks meanwhile."""
     frame, candidates = columns.frame, _candidates(columns.frame, roles)
-    coded = {*roles.categorical, *frame.declared, *(frame.annotations - {*roles.keep})}
+    coded = {*roles.categorical, *frame.declared, *(frame.annotations - {*roles.keep, *roles.only})}
     candidates = candidates[[frame.names[j] not in coded for j in candidates.tolist()]]
     found = dict(columns.stray_words(candidates[columns.kinds(candidates) == Kind.NUMBER]))
     if not found:
@@ -192,9 +205,10 @@ def _sort_columns(
     reasons = dict.fromkeys(candidates[kinds == Kind.DATE].tolist(), "date-column")
     if kept := [frame.names[j] for j in reasons if frame.names[j] in insisted]:
         raise InputError(
-            f"--keep {quoted(kept)}: dates cannot be a feature. Work out a number from them, or "
-            "pass --categorical as well."
+            f"--keep {quoted(kept)}: dates cannot be a feature. Pass --expand as well, for their "
+            "hour, weekday, month and elapsed time, or --categorical for a level of each date."
         )
+    insisted |= {*role_columns.only} - {frame.names[j] for j in reasons}
     numeric = candidates[kinds == Kind.NUMBER]
     if len(candidates) > 1:
         reasons |= dict.fromkeys(

@@ -59,7 +59,7 @@ def with_labels(
     wanted = wanted_for(target, roles)
     single = (getattr(roles, role) for role in SINGLE_ROLES)
     asked = wanted.as_text | names_among(*single, *roles.keep, *roles.drop, *roles.raw)
-    asked |= possible_columns((*roles.where, *test_where))
+    asked |= possible_columns((*roles.where, *test_where)) | names_among(*roles.only)
     own, tables, offered = frame.positions, each_table(reading.labels), list[str]()
     frame = frame if frame.unjoined is not None else replace(frame, unjoined=frame.rows)
     for file in (TableFile.of(table).taking(("name", "id"), "--labels") for table in tables):

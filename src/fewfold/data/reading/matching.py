@@ -14,6 +14,7 @@ from fewfold.data.decisions import stop
 from fewfold.data.io.frame import ExpectedColumns, Frame, numbered
 from fewfold.data.notice import Notice, Remedy
 from fewfold.data.reading.columns import Columns
+from fewfold.data.reading.date_parts import new_date_parts
 from fewfold.data.reading.deriving import (
     by_source,
     level_values,
@@ -25,7 +26,7 @@ from fewfold.data.reading.levels import match_feature
 from fewfold.data.reading.normalising import row_totals, scale_rows
 from fewfold.data.reading.values import feature_values, refuse_infinite, take_logs
 from fewfold.data.summary import FEWEST_ODD_ROWS, MANY_ODD_ROWS
-from fewfold.data.table import Matrix, Schema, Table
+from fewfold.data.table import DATE_PARTS, Matrix, Schema, Table
 from fewfold.data.task import Matching, TextTally
 from fewfold.errors import InputError, counted, quoted
 from fewfold.options import Reading
@@ -125,6 +126,12 @@ def read_like(columns: Columns, schema: Schema) -> tuple[Table, Matching, tuple[
                 cells = sentences(columns, column)
                 parts.append(word_values(cells, [schema.derived[at] for at in wanted]))
                 texts[source] = TextTally(cells.count(""))
+            elif kind in DATE_PARTS:
+                (at,) = wanted
+                part, texts[source] = new_date_parts(
+                    columns, column, schema.derived[at], schema.levels.get(at, ())
+                )
+                parts.append(part)
             else:
                 levels = schema.expanded[source]
                 codes, texts[source] = match_feature(columns, column, levels, source, schema)

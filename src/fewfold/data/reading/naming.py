@@ -1,5 +1,6 @@
 """Find the columns that options name, and attach those that were given as values."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,8 +11,11 @@ from fewfold.arrays import Array
 from fewfold.data.io.formats.memory import as_column, column_words, follow_up_fields
 from fewfold.data.io.frame import ExpectedColumns, Frame
 from fewfold.data.io.layout import clean_name
+from fewfold.data.io.wildcards import is_pattern
 from fewfold.data.kinds import find_kind
+from fewfold.data.reading.choosing import labels_first, pattern_columns
 from fewfold.data.reading.groups import source_of_group
+from fewfold.data.reading.identifiers import subject_name
 from fewfold.data.reading.pairing import check_pairing
 from fewfold.errors import InputError, counted, quoted, unknown
 from fewfold.options import Roles
@@ -21,8 +25,11 @@ SINGLE_ROLES = ("id", "group", "time", "batch", "site", "weights")
 
 @dataclass(frozen=True)
 class RoleColumns:
-    """The name in the frame of each role's column. `keep` and `drop` may name words or levels.
+    """The name in the frame of each role's column.
 
+    drop: with the columns that --only leaves out.
+    only: what that option names without a wildcard. It, `keep` and `drop` may also name the
+        features of --text and --expand; it and `drop` may do so by a pattern.
     idle: columns that only serve to choose rows.
     """
 
@@ -40,6 +47,7 @@ class RoleColumns:
     text: tuple[str, ...]
     expand: tuple[str, ...]
     show: tuple[str, ...]
+    only: tuple[str, ...] = ()
     idle: tuple[str, ...] = ()
 
     @property
@@ -74,6 +82,8 @@ def wanted_for(target: Any, roles: Roles) -> ExpectedColumns:
         label,
         group=min(names_among(source_of_group(roles.group)), default=None),
         dropped=names_among(*roles.drop),
+        categorical=names_among(*roles.categorical),
+        only=names_among(*roles.only),
         amounts=roles.task is not None and find_kind(roles.task).holds == "amounts",
     )
 
@@ -121,16 +131,7 @@ def find_role_columns(
             single[role] = None if value is None else find_column(frame, value)
         else:
             frame, single[role] = attached(frame, value, role)
-    lists: dict[str, Any] = {
-        role: tuple(dict.fromkeys(find_column(frame, name) for name in getattr(roles, role)))
-        for role in ("categorical", "raw", "text", "expand", "show")
-    }
-    starts = (*(f"{n}:" for n in lists["text"]), *(f"{n}=" for n in lists["expand"]))
-    for role in ("drop", "keep"):
-        names = (clean_name(str(name)) for name in getattr(roles, role))
-        found = (name if name.startswith(starts) else find_column(frame, name) for name in names)
-        lists[role] = tuple(dict.fromkeys(found))
-    role_columns = RoleColumns(**single, **lists)
+    role_columns = RoleColumns(**single, **_listed_columns(frame, roles, {*single.values()}))
     _refuse_conflicts(role_columns)
     if role_columns.id is None and frame.id_name not in (
         role_columns.target,
@@ -142,6 +143,41 @@ def find_role_columns(
     if role_columns.id is not None:
         _check_against_ids(frame, role_columns.id, rows, given)
     return frame, role_columns
+
+
+def _listed_columns(frame: Frame, roles: Roles, single: set[str]) -> dict[str, Any]:
+    """The columns of each option that takes several. `single` are those of the other roles."""
+    lists = {
+        role: tuple(dict.fromkeys(find_column(frame, name) for name in getattr(roles, role)))
+        for role in ("text", "expand", "show")
+    }
+    sources = (*lists["text"], *lists["expand"])
+    starts = (*(f"{n}:" for n in sources), *(f"{n}=" for n in lists["expand"]))
+
+    def find(role: str, spared: Collection[str] | None) -> tuple[str, ...]:
+        """A wildcard passes over the `spared` columns. None is for an option without wildcards."""
+        found = []
+        for name in (clean_name(str(name)) for name in getattr(roles, role)):
+            if name.startswith(starts) and role in ("drop", "keep", "only"):
+                found.append(name)
+            elif spared is not None and is_pattern(name, frame.positions):
+                found += labels_first(frame, pattern_columns(frame, role, name, spared))
+            else:
+                found.append(find_column(frame, name))
+        return tuple(dict.fromkeys(found))
+
+    lists["keep"] = find("keep", None)
+    spared = {*single, *sources, *lists["keep"]}
+    lists |= {"raw": find("raw", single), "drop": find("drop", spared)}
+    # To name such a column makes it a feature, which a wildcard must not do by accident.
+    no_features = {*frame.annotations, *filter(subject_name, frame.names * bool(roles.categorical))}
+    lists["categorical"] = find("categorical", {*single, *no_features})
+    if only := find("only", single):
+        spared |= {*only, *lists["show"], *lists["drop"], frame.id_name or ""}
+        lists["drop"] += tuple(labels_first(frame, frame.positions.keys() - spared))
+        spelt = names_among(*roles.only)
+        lists["only"] = tuple(name for name in only if name in spelt)
+    return lists
 
 
 def _check_against_ids(frame: Frame, name: str, rows: Any, given: dict[str, Any]) -> None:
@@ -195,7 +231,7 @@ def _refuse_conflicts(role_columns: RoleColumns) -> None:
     taken = role_columns.not_features
     for role in ("keep", "text", "expand"):
         for name in getattr(role_columns, role):
-            if name in taken:
+            if name in taken and not (taken[name] == "time" and name in role_columns.expand):
                 raise _conflict(name, role, taken[name])
     for name in role_columns.keep:
         if name in role_columns.show and name not in (*role_columns.text, *role_columns.expand):

@@ -1,17 +1,88 @@
-"""The column that puts rows in order of time."""
+"""Read dates: to put rows in order of time, to choose rows, and to make features."""
 
 import re
 import warnings
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fewfold.arrays import Floats
+from fewfold.arrays import Array, Floats
+from fewfold.data.io.spelling import is_missing
 from fewfold.data.reading.columns import Columns, Kind
 from fewfold.errors import InputError
 
 _DAY_AND_MONTH = re.compile(r"([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]([0-9]{4}|[0-9]{2})\b(.*)")
 _REMEDY = "--time needs a number or a date, such as 2024-03-31, in every row."
+_WEEKDAY = re.compile(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
+_ZONED = re.compile(
+    r"(?i)(.*[0-9]:[0-9]{2}(?:[.,][0-9]+)?\s?(?:[ap]m)?)\s?"
+    r"(?:z|utc|gmt|([+-])([0-9]{1,2}):?([0-9]{2})?)"
+)
+_NO_DATE = "1970-01-01"  # The day that a bare time of day is put on.
+
+
+class Dates(NamedTuple):
+    """A column of dates.
+
+    clock: each row's date and time as written, whatever its zone; NaT for a blank. A date without
+        a time is at midnight.
+    order: "dmy" or "mdy", where that was given or the dates show it.
+    zones: the offsets from UTC that were written, in minutes.
+    """
+
+    clock: Array
+    order: str | None
+    zones: tuple[int, ...]
+    without_time: int
+
+
+def read_dates(columns: Columns, column: int, usual: str | None = None) -> Dates:
+    """`usual` is the order of day and month where neither --dates nor the dates settle it."""
+    codes, cells = columns.frame.text(column)
+    words = ["" if is_missing(w) or w in columns.reading.missing else w for w in cells]
+    zoned = [_ZONED.fullmatch(word) for word in words]
+    words = [_WEEKDAY.sub("", z[1].strip() if z else w) for z, w in zip(zoned, words, strict=True)]
+    order = columns.reading.dates or _order(words, usual, f'column "{columns.frame.names[column]}"')
+    clock = _moments(words, order or "dmy").dt.tz_localize(None).to_numpy("datetime64[us]")
+    filled = np.array([word != "" for word in words], bool)
+    if (wrong := filled & np.isnat(clock)).any():
+        remedy = "Write it like 2024-03-31, or name the word with --missing."
+        raise columns.refuse_cell(column, wrong[codes], "is not a date", remedy)
+    zones = {(60 * int(z[3] or 0) + int(z[4] or 0)) * (-1) ** (z[2] == "-") for z in zoned if z}
+    bare = filled & np.array([":" not in word for word in words], bool)
+    return Dates(clock[codes], order, tuple(sorted(zones)), int(bare[codes].sum()))
+
+
+def span_of(text: str, dates: Dates) -> tuple[np.datetime64, np.datetime64] | None:
+    """The first and last moment of a year, month, day or time; None if the text is none of those.
+
+    A bare time of day goes only with a column of such times.
+    """
+    spelt = _year_first(text, dates.order or _order([text], None, "in a condition") or "dmy")
+    days = dates.clock[~np.isnat(dates.clock)].astype("datetime64[D]")
+    alike = (":" in text and _NO_DATE in spelt) == (days == np.datetime64(_NO_DATE)).all()
+    if alike and re.search("[0-9]{4}", spelt) and not _ZONED.fullmatch(text):
+        with suppress(ValueError, OverflowError):
+            period = pd.Period(spelt)
+            return period.start_time.to_datetime64(), period.end_time.to_datetime64()
+    return None
+
+
+def _order(words: list[str], usual: str | None, where: str) -> str | None:
+    """Whether the day or the month comes first; None where no date depends on that."""
+    found = [match for match in map(_DAY_AND_MONTH.match, words) if match]
+    day_first, month_first = (sum(int(match[k]) > 12 for match in found) for k in (1, 2))
+    if day_first != month_first:
+        return "dmy" if day_first > month_first else "mdy"
+    doubtful = next((match[0] for match in found if int(match[1]) != int(match[2])), None)
+    if usual or doubtful is None:
+        return usual
+    raise InputError(
+        f'{where}: dates such as "{doubtful}" could have the day or the month first. '
+        "Pass --dates dmy or --dates mdy."
+    )
 
 
 def read_time(columns: Columns, column: int) -> Floats:
@@ -43,11 +114,14 @@ def _days(words: list[str], order: str | None, name: str) -> Floats:
     )
 
 
-def _parsed(words: list[str], order: str) -> Floats:
+def _moments(words: list[str], order: str) -> "pd.Series[pd.Timestamp]":
     spelt = pd.Series([_year_first(word, order) for word in words], dtype=object)
     with warnings.catch_warnings(action="ignore"):
-        times = pd.to_datetime(spelt, format="mixed", errors="coerce", utc=True)
-    days = (times - pd.Timestamp(0, tz="UTC").as_unit("s")) / pd.Timedelta(days=1)
+        return pd.to_datetime(spelt, format="mixed", errors="coerce", utc=True)
+
+
+def _parsed(words: list[str], order: str) -> Floats:
+    days = (_moments(words, order) - pd.Timestamp(0, tz="UTC").as_unit("s")) / pd.Timedelta(days=1)
     return np.asarray(days, float)
 
 
@@ -56,7 +130,7 @@ def _year_first(word: str, order: str) -> str:
     match = _DAY_AND_MONTH.fullmatch(word)
     if match is None:
         # The library would read "May" or "now" as a date.
-        clock = "1970-01-01 " * bool(re.match(r"[0-9]{1,2}:", word))
+        clock = f"{_NO_DATE} " * bool(re.match(r"[0-9]{1,2}:", word))
         return clock + word if re.search("[0-9]{2}", word) else ""
     first, second, year, rest = match.groups()
     day, month = (int(first), int(second)) if order == "dmy" else (int(second), int(first))

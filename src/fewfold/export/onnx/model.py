@@ -1,6 +1,7 @@
 """A whole ONNX model: inputs, preprocessing, the fit, calibration and the decision rule."""
 
 import json
+from dataclasses import replace
 from functools import singledispatch
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ import numpy as np
 from onnx import ModelProto, TensorProto, helper
 
 from fewfold.arrays import Floats
+from fewfold.data.reading.date_parts import definitions
+from fewfold.data.summary import TextShares
 from fewfold.data.task import Label
 from fewfold.errors import InputError
 from fewfold.export.columns import encoded_columns
@@ -43,6 +46,7 @@ def to_onnx(delivered: Delivered, training_rows: int = 0) -> ModelProto:
 
     Inputs are (rows, 1), best first. `probabilities` is a matrix, other outputs (rows,).
     """
+    dates, delivered = definitions(delivered.schema), _with_dates_given(delivered)
     model, schema, classes = delivered.model, delivered.schema, delivered.classes
     names = schema.columns(delivered.best_first)
     graph, rows = Graph(names), "rows" if schema.names else 1
@@ -54,6 +58,7 @@ def to_onnx(delivered: Delivered, training_rows: int = 0) -> ModelProto:
         graph.name(output.tensor, name)
         outputs.append(helper.make_tensor_value_info(name, output.type, [rows, *output.shape]))
         facts.update(output.facts)
+    facts |= {"date_parts": json.dumps(dates, ensure_ascii=False)} if dates else {}
     facts["privacy"] = json.dumps(privacy(delivered, training_rows))
     kinds = {True: TensorProto.STRING, False: TensorProto.DOUBLE}
     texts = {schema.source(j) for j in (*schema.levels, *schema.derived)}
@@ -72,6 +77,17 @@ def to_onnx(delivered: Delivered, training_rows: int = 0) -> ModelProto:
     )
     helper.set_model_props(proto, facts)
     return proto
+
+
+def _with_dates_given(delivered: Delivered) -> Delivered:
+    """The model with each part of a date as an input of its own, since ONNX has no calendar."""
+    schema = delivered.schema
+    if not definitions(schema):
+        return delivered
+    others = {j: made for j, made in schema.derived.items() if not made.of_date}
+    texts = dict.fromkeys(definitions(schema), TextShares(0.0))
+    summary = schema.summary and replace(schema.summary, texts={**schema.summary.texts, **texts})
+    return replace(delivered, schema=replace(schema, derived=others, summary=summary))
 
 
 @singledispatch

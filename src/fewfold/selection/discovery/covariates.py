@@ -62,7 +62,11 @@ def find_covariates(task: Task, adjust: Sequence[str], roles: Roles) -> Covariat
             raise InputError(
                 f'"{name}" is given to both --adjust and --{option}. Choose one role for it.'
             )
-    adjusted = kept_features(task.table.schema, sorted(names))
+    try:
+        adjusted = kept_features(task.table.schema, sorted(names))
+    except InputError as error:
+        hint = " A covariate is a feature too, so --only must not leave it out." * bool(roles.only)
+        raise InputError(f"{error}{hint}") from None
     return Covariates(np.union1d(task.keep, adjusted), factors)
 
 

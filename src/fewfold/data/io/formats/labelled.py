@@ -108,7 +108,7 @@ def with_value_labels(
     A column with only some values labelled, such as an age with 99 for "refused", holds amounts.
     """
     found: dict[str, dict[str, dict[str, str]]] = {"absent": {}, "apart": {}, "among": {}}
-    read_as = {}
+    read_as, wanted = {}, wanted.among(list(map(str, table.columns)))
     for name, words in labels.items():
         used = table[name].dropna().unique().tolist()
         spelt = _spellings(used, words)

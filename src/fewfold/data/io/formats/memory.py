@@ -187,7 +187,7 @@ def _read_data_frame(table: pd.DataFrame, reading: Reading, wanted: ExpectedColu
     labels: list[Any] = table.columns.tolist()
     unnamed = labels == list(range(len(labels)))
     names = numbered(len(labels), 0) if unnamed else tuple(map(_name, labels))
-    dtypes = table.dtypes.tolist()
+    dtypes, wanted = table.dtypes.tolist(), wanted.among(names)
     is_text = np.array([dtype.kind not in "biuf" for dtype in dtypes], bool)
     declared = [j for j in np.flatnonzero(is_text) if isinstance(dtypes[j], pd.CategoricalDtype)]
     types: dict[str, type] = {}

@@ -137,7 +137,7 @@ def unsaved_formulas(
 
     The library reads these as empty cells, so they are sought in the workbook's own XML.
     """
-    xml = _sheet_xml(content, sheet.name)
+    xml, wanted = _sheet_xml(content, sheet.name), wanted.among(layout.names)
     names = dict(enumerate(layout.names, sheet.start[1] + 1 if sheet.start else 1))
     cells = [
         (name, (letters + row).decode())
