@@ -1,15 +1,25 @@
 import io
 import json
 import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
 
+import cloudpickle
 import pytest
 
+from fewfold.api.starting import prepare
+from fewfold.data.preprocessing.encoded import Encoded
+from fewfold.errors import counted
 from fewfold.execution import progress
 from fewfold.execution.progress import Pace, duration, showing_progress
-from fewfold.ledger.records import Checkpoint, JobKind
+from fewfold.execution.runner import run_jobs
+from fewfold.learners.ridge import Ridge
+from fewfold.ledger.records import Checkpoint, JobKind, Ledger
+from fewfold.options import Options, Running
 from fewfold.studies import forecast as trial
 from tests.small_study import FLAGS, reference, run, table
-from tests.tables import as_frame, planted
+from tests.tables import as_frame, encoded, planted
 
 
 def checkpoint(seconds):
@@ -19,12 +29,13 @@ def checkpoint(seconds):
 def test_time_left_allows_for_workers_job_kinds_and_a_slow_start():
     pace = Pace({JobKind.FINAL: 1, JobKind.OUTER: 10, JobKind.PERMUTATION: 5}, {})
     pace.add("final", checkpoint(60), now=60)
-    assert pace.described() == "1 of 16 jobs done"
+    assert pace.described(60) == "1 of 16 jobs done"
     for n in range(4):
         pace.add(f"outer-000{n}", checkpoint(10), now=65 + 5 * n)
     assert pace.seconds_left() == pytest.approx((6 * 10 + 5 * 8) / 2)
     pace.expect(["outer-0004", "naive"])
-    assert pace.described() == "5 of 17 jobs done, about 50 s left"
+    assert pace.described(80) == "5 of 17 jobs done, about 50 s left"
+    assert pace.described(90).endswith("about 40 s left")
 
 
 def test_a_job_that_compiled_is_not_taken_for_typical():
@@ -44,13 +55,45 @@ def test_durations_are_rounded_to_what_can_be_known():
 def test_plain_lines_grow_rare(monkeypatch, capsys):
     now = 0
     monkeypatch.setattr(progress.time, "monotonic", lambda: now)
-    with showing_progress(pace := Pace({JobKind.OUTER: 1000}, {}), quiet=False) as show:
-        for now in range(1, 1001):
-            pace.add(f"outer-{now}", checkpoint(1), now)
-            show()
+    show = progress.plain_lines(pace := Pace({JobKind.OUTER: 5000}, {}))
+    for now in range(1, 5001):
+        pace.add(f"outer-{now}", checkpoint(1), now)
+        show()
     out, err = capsys.readouterr()
-    assert not out and len(err.splitlines()) == 7
-    assert err.startswith("10 of 1,000 jobs done, about 16 min left\n")
+    assert not out and 200 < len(err.splitlines()) < 250
+    assert err.startswith("After 5 s: 5 of 5,000 jobs done, about 83 min left\nAfter 10 s")
+
+
+@dataclass(frozen=True)
+class WaitingJob:
+    """Makes a fit, and then waits for a file."""
+
+    key: str
+    file: Path
+    data: Encoded
+
+    def run(self, context):
+        Ridge().fit(self.data, {"penalty": 1.0}, 0)
+        for _ in range(6000):
+            if self.file.exists():
+                return
+            time.sleep(0.01)
+        raise TimeoutError
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_the_fits_of_running_jobs_are_shown(monkeypatch, tmp_path, jobs):
+    """No job ends until a line has counted the fits of all of them, a worker's too."""
+    file, ledger = tmp_path / "seen", Ledger(reference()._ledger.header)
+    wanted = f"0 of {counted(jobs, 'job')} done, {counted(jobs, 'fit')}"
+    monkeypatch.setattr(progress, "say", lambda line: wanted in line and file.touch())
+    monkeypatch.setattr(progress, "_SHORTEST_SILENCE", 0.0)
+    data = encoded(table())
+    stages = iter([[WaitingJob(f"outer-{n}", file, data) for n in range(jobs)], []])
+    cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    context = prepare(table(), "y", Options.of())
+    run_jobs(ledger, lambda: next(stages), {}, context, Running(jobs=jobs))
+    assert len(ledger.checkpoints) == jobs
 
 
 @pytest.mark.parametrize("quiet", [False, True])
@@ -59,10 +102,9 @@ def test_a_terminal_gets_a_bar_unless_quiet(monkeypatch, quiet):
     terminal.isatty = lambda: True
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys, "stderr", terminal)
-    with showing_progress(pace := Pace({JobKind.OUTER: 5}, {}), quiet) as show:
-        for now in (1, 2):
+    with showing_progress(pace := Pace({JobKind.OUTER: 5}, {}), quiet):
+        for now in (time.monotonic() - 1, time.monotonic()):
             pace.add(f"outer-{now}", checkpoint(1), now)
-        show()
     assert not terminal.getvalue() if quiet else "about 3 s left" in terminal.getvalue()
 
 

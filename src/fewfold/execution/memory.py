@@ -48,8 +48,10 @@ def peak_bytes(context: JobContext, processes: int) -> int:
 
 
 def amount(size: float) -> str:
-    """`350 MB`, `4.2 GB`."""
-    return f"{size / 1e6:.0f} MB" if size < 1e9 else f"{size / 1e9:,.1f} GB"
+    """`2 kB`, `1.4 MB`, `350 MB`, `4.2 GB`."""
+    if size < 999_500:
+        return f"{size / 1e3:.0f} kB"
+    return f"{size / 1e6:.{int(size < 1e7)}f} MB" if size < 1e9 else f"{size / 1e9:,.1f} GB"
 
 
 def _table_bytes(context: JobContext) -> int:

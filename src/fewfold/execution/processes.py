@@ -19,6 +19,7 @@ import cloudpickle
 from fewfold.execution import accelerate
 from fewfold.execution.job import Job, JobContext
 from fewfold.execution.worker import receive, send
+from fewfold.learners.fit_count import count_fits
 from fewfold.ledger.records import Checkpoint
 
 _THREAD_VARIABLES = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "BLIS")]
@@ -108,7 +109,8 @@ class Worker:
     def _ask(self, message: bytes) -> Any:
         try:
             send(self._process.stdin, message)
-            reply = pickle.loads(receive(self._process.stdout))
+            while isinstance(reply := pickle.loads(receive(self._process.stdout)), int):
+                count_fits(reply)
         except (EOFError, OSError):  # Windows calls a broken pipe an invalid argument.
             raise WorkerLost("it was killed, perhaps for lack of memory") from None
         if isinstance(reply, str):

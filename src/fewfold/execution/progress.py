@@ -2,16 +2,19 @@
 
 import statistics
 import sys
+import threading
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 
 from fewfold.errors import counted
 from fewfold.execution.messages import say
+from fewfold.learners.fit_count import fits_so_far
 from fewfold.ledger.records import Checkpoint, JobKind
 
-_FIRST_LINE, _LONGEST_SILENCE = 10.0, 300.0
+_SECONDS_A_TICK = 0.25
+_SHORTEST_SILENCE, _LONGEST_SILENCE, _LINES_AT_FIRST = 5.0, 300.0, 60
 
 
 def duration(seconds: float) -> str:
@@ -24,12 +27,22 @@ def duration(seconds: float) -> str:
 
 
 class Pace:
-    """Counts the jobs done and to come, and estimates the time left."""
+    """Counts the jobs done and to come, and estimates the time left.
 
-    def __init__(self, expected: Mapping[JobKind, int], saved: Mapping[str, Checkpoint]):
+    began: when the first job starts, unless it may be queued.
+    lock: held while the counts change, and by another thread while it reads them.
+    """
+
+    def __init__(
+        self,
+        expected: Mapping[JobKind, int],
+        saved: Mapping[str, Checkpoint],
+        began: float | None = None,
+    ):
+        self.lock, self._fits_before = threading.Lock(), fits_so_far()
         self._expected, self._done = Counter(expected), Counter[JobKind]()
         self._timed: dict[JobKind, deque[float]] = defaultdict(lambda: deque(maxlen=25))
-        self._last: float | None = None
+        self._last = began
         self._work = self._elapsed = 0.0
         for key, checkpoint in saved.items():
             self._done[JobKind.of(key)] += 1
@@ -45,19 +58,22 @@ class Pace:
 
     def expect(self, keys: Iterable[str]) -> None:
         """These jobs are next. Some kinds are only known once others have finished."""
-        self._expected |= self._done + Counter(map(JobKind.of, keys))
+        with self.lock:
+            self._expected |= self._done + Counter(map(JobKind.of, keys))
 
     def add(self, key: str, checkpoint: Checkpoint, now: float) -> None:
-        self._done[JobKind.of(key)] += 1
-        if self._last is not None:
-            self._timed[JobKind.of(key)].append(checkpoint.seconds)
-            self._work += checkpoint.seconds
-            self._elapsed += now - self._last
-        self._last = now
+        with self.lock:
+            self._done[JobKind.of(key)] += 1
+            if self._last is not None:
+                self._timed[JobKind.of(key)].append(checkpoint.seconds)
+                self._work += checkpoint.seconds
+                self._elapsed += now - self._last
+            self._last = now
 
     def skip_timing(self) -> None:
-        """Skip the timing of the next job to end, as of the first, which may have been queued."""
-        self._last = None
+        """Skip the timing of the next job to end, which had to compile."""
+        with self.lock:
+            self._last = None
 
     def seconds_left(self) -> float | None:
         if not self._work:
@@ -69,17 +85,40 @@ class Pace:
         work = sum(n * typical.get(kind, unit * kind.cost) for kind, n in left.items())
         return work * self._elapsed / self._work
 
-    def described(self) -> str:
-        left = self.seconds_left()
-        ending = "" if left is None else f", about {duration(left)} left"
-        return f"{self.done:,} of {counted(self.total, 'job')} done{ending}"
+    def described(self, now: float) -> str:
+        """The jobs done and the time left. The count of fits moves while a long job runs."""
+        parts = [f"{self.done:,} of {counted(self.total, 'job')} done"]
+        if fits := fits_so_far() - self._fits_before:
+            parts.append(counted(fits, "fit"))
+        if (left := self.seconds_left()) is not None:
+            # Running jobs use up the estimate, but one that overruns must not bring it to nothing.
+            since = 0.0 if self._last is None else now - self._last
+            parts.append(f"about {duration(max(left - since, left / 4))} left")
+        return ", ".join(parts)
 
 
-def showing_progress(pace: Pace, quiet: bool) -> AbstractContextManager[Callable[[], None]]:
-    """Yields a function to call whenever `pace` has changed."""
+@contextmanager
+def showing_progress(pace: Pace, quiet: bool) -> Iterator[None]:
+    """Show `pace` from a thread of its own, so that a long job does not hold it still."""
     if quiet:
-        return nullcontext(lambda: None)
-    return _bar(pace) if sys.stderr.isatty() else nullcontext(_plain_lines(pace))
+        yield
+        return
+    over = threading.Event()
+    with _bar(pace) if sys.stderr.isatty() else nullcontext(plain_lines(pace)) as show:
+
+        def tick() -> None:
+            while not over.wait(_SECONDS_A_TICK):
+                with pace.lock:
+                    show()
+
+        ticking = threading.Thread(target=tick, daemon=True)
+        ticking.start()
+        try:
+            yield
+        finally:
+            over.set()
+            ticking.join()
+            show()
 
 
 @contextmanager
@@ -87,26 +126,32 @@ def _bar(pace: Pace) -> Iterator[Callable[[], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-    columns = ("Studying", BarColumn(24), TimeElapsedColumn(), "{task.description}")
+    columns = ("Studying", BarColumn(16), TimeElapsedColumn(), "{task.description}")
     console = Console(stderr=True)
     with Progress(
-        *columns, console=console, transient=True, refresh_per_second=4, redirect_stdout=False
+        *columns, console=console, transient=True, auto_refresh=False, redirect_stdout=False
     ) as bar:
-        line = bar.add_task(pace.described(), total=pace.total, completed=pace.done)
+        line = bar.add_task(pace.described(time.monotonic()), total=pace.total, completed=pace.done)
         # The bar's clock stops for good when it is full, and a further stage may follow.
         yield lambda: bar.update(
-            line, description=pace.described(), completed=pace.done, total=pace.total + 0.01
+            line,
+            description=pace.described(time.monotonic()),
+            completed=pace.done,
+            total=pace.total + 0.01,
+            refresh=True,
         )
 
 
-def _plain_lines(pace: Pace) -> Callable[[], None]:
-    """The gaps double, so that the log of a long study stays short."""
-    gap, last = _FIRST_LINE, time.monotonic()
+def plain_lines(pace: Pace) -> Callable[[], None]:
+    """A function that prints a line if one is due. The gaps grow, so that a long log stays short."""
+    began = last = time.monotonic()
 
     def show() -> None:
-        nonlocal gap, last
-        if time.monotonic() - last >= gap and pace.done < pace.total:
-            say(pace.described())
-            gap, last = min(2 * gap, _LONGEST_SILENCE), time.monotonic()
+        nonlocal last
+        now = time.monotonic()
+        gap = min(max(_SHORTEST_SILENCE, (now - began) / _LINES_AT_FIRST), _LONGEST_SILENCE)
+        if now - last >= gap and pace.done < pace.total:
+            say(f"After {duration(now - began)}: {pace.described(now)}")
+            last = now
 
     return show

@@ -28,20 +28,19 @@ def run_jobs(
 
     expected: about how many jobs of each kind there will be, for the progress bar.
     """
-    pace = Pace(expected, ledger.checkpoints)
+    pace = Pace(expected, ledger.checkpoints, None if running.scheduler else time.monotonic())
 
     def finished(key: str, checkpoint: Checkpoint) -> None:
         if save is not None:
             save(key, checkpoint)
         ledger.checkpoints[key] = checkpoint
         pace.add(key, checkpoint, time.monotonic())
-        show()
 
     if jobs := next_jobs():
         with (
             announcing_compilation(running.quiet),
             watching_compilation(pace.skip_timing),
-            showing_progress(pace, running.quiet) as show,
+            showing_progress(pace, running.quiet),
             _executor(context, running, finished) as run,
         ):
             while jobs:

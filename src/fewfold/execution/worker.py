@@ -9,11 +9,15 @@ import os
 import pickle
 import signal
 import threading
+import time
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO, Any
 
 from fewfold.execution.garbage import collect_seldom
+
+_SECONDS_BETWEEN_COUNTS = 0.5
+_replying = threading.Lock()
 
 
 def send(pipe: IO[bytes], message: bytes) -> None:
@@ -37,6 +41,24 @@ def _listen(pipe: IO[bytes], inbox: SimpleQueue[bytes]) -> None:
     os._exit(0)
 
 
+def _reply(pipe: IO[bytes], message: bytes) -> None:
+    with _replying:
+        send(pipe, message)
+
+
+def _tell_fits(pipe: IO[bytes]) -> None:
+    """Now and then, send the number of fits made since the last time."""
+    from fewfold.learners.fit_count import fits_so_far
+
+    told = 0
+    with suppress(OSError):
+        while True:
+            time.sleep(_SECONDS_BETWEEN_COUNTS)
+            if fresh := fits_so_far() - told:
+                _reply(pipe, pickle.dumps(fresh))
+                told += fresh
+
+
 def _open_context(message: bytes) -> Any:
     pickled, name, spans = pickle.loads(message)
     sharing = getattr(os, "O_TEMPORARY", 0)  # Windows opens a temporary file only as such.
@@ -55,7 +77,8 @@ def _serve(inbox: SimpleQueue[bytes], replies: IO[bytes]) -> None:
 
     prepare_runtime()
     context = _open_context(inbox.get())
-    send(replies, pickle.dumps(None))
+    _reply(replies, pickle.dumps(None))
+    threading.Thread(target=_tell_fits, args=(replies,), daemon=True).start()
     while True:
         job = pickle.loads(inbox.get())
         one_thread()
@@ -63,7 +86,7 @@ def _serve(inbox: SimpleQueue[bytes], replies: IO[bytes]) -> None:
             reply: Any = attempt(job, context)
         except (InputError, JobError) as error:
             reply = error
-        send(replies, cloudpickle.dumps(reply))
+        _reply(replies, cloudpickle.dumps(reply))
 
 
 def main() -> None:
@@ -79,7 +102,7 @@ def main() -> None:
         _serve(inbox, replies)
     except Exception as error:
         with suppress(OSError):
-            send(replies, pickle.dumps(f"{type(error).__name__}: {error}"))
+            _reply(replies, pickle.dumps(f"{type(error).__name__}: {error}"))
     threading.Event().wait()  # The parent ends this process, by a signal or by going away.
 
 

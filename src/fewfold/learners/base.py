@@ -11,6 +11,7 @@ from fewfold.arrays import Floats, Ints
 from fewfold.citations import Citation
 from fewfold.data.kinds import CLASSIFICATION, REGRESSION, TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
+from fewfold.learners.fit_count import count_fits
 from fewfold.learners.holding import Holds
 from fewfold.storage import storable
 
@@ -107,6 +108,7 @@ class Learner(ABC):
         return params
 
     def fit(self, data: Encoded, params: Params, seed: int) -> Fit:
+        count_fits()
         target = data.target
         if not target.lacks_a_class:
             return self._fit(data, params, seed)
@@ -116,6 +118,7 @@ class Learner(ABC):
 
     def sweep(self, data: Encoded, held_out: Floats, seed: int) -> Floats:
         """Scores for `held_out` at every point of the grid: (grid, rows, outputs)."""
+        count_fits()
         target = data.target
         if not target.lacks_a_class:
             return self._sweep(data, held_out, seed)

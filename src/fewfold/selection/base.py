@@ -12,6 +12,7 @@ from fewfold.citations import Citation
 from fewfold.data.kinds import CLASSIFICATION, REGRESSION, TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
 from fewfold.learners.base import Learner
+from fewfold.learners.fit_count import count_fits
 from fewfold.metrics import Metric
 from fewfold.resampling import Split, folds
 from fewfold.selection.path import SelectionPath, ranked
@@ -75,6 +76,7 @@ class Selector(ABC):
         return 3 * rows * columns
 
     def path(self, data: Encoded, search: Search) -> SelectionPath:
+        count_fits()
         if not (data.y[data.target.events] < data.y.max()).any():  # No outcome is below another.
             return ranked(np.zeros(data.n_features), search.keep)
         return self._path(data.compact(), search)

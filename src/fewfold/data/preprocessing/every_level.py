@@ -53,7 +53,7 @@ def level_columns(table: Table, rows: Ints, feature: int, target: Target) -> Int
     count = int(places_of(np.array(len(table.schema.levels[feature]))))
     codes = places_of(table.dense(rows, np.array([feature]))[:, 0])
     own = units_at(codes, count, target) >= FEWEST_UNITS
-    return np.cumsum(own) * own if own.sum() > MOST_INDICATORS else None
+    return np.where(own, np.cumsum(own), 0) if own.sum() > MOST_INDICATORS else None
 
 
 @dataclass(frozen=True)
