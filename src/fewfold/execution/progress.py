@@ -143,7 +143,7 @@ def _bar(pace: Pace) -> Iterator[Callable[[], None]]:
 
 
 def plain_lines(pace: Pace) -> Callable[[], None]:
-    """A function that prints a line if one is due. The gaps grow, so that a long log stays short."""
+    """A function that prints a line if one is due. The gaps grow, to keep a long log short."""
     began = last = time.monotonic()
 
     def show() -> None:
