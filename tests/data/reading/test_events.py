@@ -8,7 +8,7 @@ from fewfold.data.decisions import OpenDecisions
 from fewfold.data.loading import read_tasks
 from fewfold.errors import InputError
 from fewfold.options import Options
-from tests.survival_tables import follow_up
+from tests.survival_tables import competing_risks, follow_up
 from tests.tasks import answers
 
 TABLE = follow_up()
@@ -66,6 +66,94 @@ def test_a_third_value_is_censored_once_that_is_accepted():
     ]
     task, _ = read(table, event="status=2", accept="competing-risks")
     assert np.array_equal(task.target.event, ENDED) and "competing-risks" in said(task)
+
+
+ENDINGS = competing_risks(150)
+
+
+@pytest.mark.parametrize(
+    ("values", "options"),
+    [
+        (("censored", "relapse", "death"), {"event": "status", "competing": "death"}),
+        ((0, 1, 2), {"event": "status", "competing": 2}),
+        ((0, 2, 1), {"event": "status=2", "competing": ["1.0"]}),
+        (("on", "relapse", "dead, other"), {"event": "status=relapse", "competing": "dead, other"}),
+    ],
+)
+def test_competing_events_are_read_in_both_tables(values, options):
+    codes = ENDINGS.status.map({"censored": 0, "relapse": 1, "death": 2}).to_numpy()
+    table = ENDINGS.assign(status=np.array(values)[codes])
+    task, test = read(table[:100], test=table[100:], **options)
+    assert np.array_equal(np.append(task.target.endings, test.target.endings), codes)
+    assert f'"{values[2]}" as a competing event' in said(task)["event-value"]
+
+
+def test_several_kinds_of_ending_stop_with_remedies_that_work():
+    (found,) = stops(ENDINGS, event="status")
+    assert "--event status=relapse --competing death" in answers(found)
+    table = ENDINGS.assign(status=ENDINGS.status.mask(ENDINGS.index % 9 == 0, "transplant"))
+    (found,) = stops(table, event="status=relapse")
+    assert answers(found)[2] == "--competing death --competing transplant"
+    task, _ = read(table, event="status=relapse", competing="death,transplant")
+    assert np.array_equal(task.target.competing, table.status.isin(["death", "transplant"]))
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"event": "status", "competing": "dead"}, 'no row has "dead"'),
+        ({"event": "status", "competing": ""}, "--competing takes values"),
+        ({"event": "status=death", "competing": "death"}, "both --event and --competing"),
+        ({"event": "status", "competing": "death,relapse,censored"}, "every value"),
+        ({"competing": "death"}, "--competing needs the column of events"),
+    ],
+)
+def test_a_wrong_competing_value_is_refused(options, words):
+    with pytest.raises(InputError, match=words):
+        read(ENDINGS, **options)
+
+
+def test_a_competing_events_time_may_stand_in_either_column():
+    first = (ENDINGS.status == "relapse") | ((ENDINGS.status == "death") & (ENDINGS.age > 0))
+    table = ENDINGS.assign(time=ENDINGS.time.where(first), seen=ENDINGS.time + first)
+    task, _ = read(table, event="status", competing="death", censored_at="seen")
+    assert np.array_equal(task.target.y, ENDINGS.time)
+
+
+def test_a_feature_that_gives_away_the_competing_event_stops():
+    table = ENDINGS.assign(buried=ENDINGS.status == "death")
+    (found,) = stops(table, event="status", competing="death")
+    assert (found.code, found.features) == ("target-copy", ("buried",))
+
+
+@pytest.mark.parametrize(("end", "horizon"), [(28, 28), (365, 365), (4.97467488, 4.9)])
+def test_the_default_horizon_is_round_and_may_be_the_last_day(end, horizon):
+    early = ENDED & (TABLE.time < 0.2)
+    table = TABLE.assign(time=np.where(early, TABLE.time * 5 * end, end), status=1 * early)
+    assert read(table, event="status")[0].target.horizon == horizon
+    assert read(table, event="status", horizon=end)[0].target.horizon == end
+    with pytest.raises(InputError, match="could be followed as far"):
+        read(table, event="status", horizon=end + 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("entry", {}), ("tstart", {"drop": "tstart"}), ("age", {})]
+)
+def test_an_entry_time_stops(name, options):
+    entry = np.random.default_rng(1).uniform(0, 2, len(TABLE))
+    table = TABLE.assign(time=TABLE.time + entry, **{name: entry})
+    (found,) = stops(table, event="status", **options)
+    assert (found.code, found.features) == ("late-entry", (name,))
+    assert "late-entry" in said(read(table, event="status", accept="late-entry", **options)[0])
+    # Counted from entry, as the stop advises, the same column is an ordinary feature.
+    assert "late-entry" not in said(read(table.assign(time=TABLE.time), event="status")[0])
+
+
+def test_an_age_or_a_month_of_entry_is_no_entry_time():
+    rng = np.random.default_rng(0)
+    columns = {"age_at_entry": rng.uniform(40, 80, 150), "start_month": rng.integers(1, 13, 150)}
+    table = TABLE.assign(time=(100 + TABLE.time * 365).round(), **columns)
+    assert "late-entry" not in said(read(table, event="status")[0])
 
 
 def test_rows_without_a_time_or_an_event_are_left_out():

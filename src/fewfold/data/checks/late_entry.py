@@ -17,34 +17,27 @@ from fewfold.data.reading.identifiers import words_of
 from fewfold.data.task import Task
 from fewfold.errors import InputError, quoted
 
-# Among many thousands of features, none should stay below the time by luck.
-_CHANCE = 1e-8
+# Were a column unrelated to the time, it would be expected above it in so many rows. An entry time
+# never is, and with fewer it would hardly matter. Without a name to go by, luck must be ruled out
+# among thousands of features.
+_EXPECTED_IF_NAMED, _EXPECTED = 5, 15
+_SLIPS = 0.1  # The share of those rows in which a named column may be above the time by mistake.
 _EARLIEST_ROWS = 20
-_SLIPS, _FEWEST_LATE = 0.02, 0.05
 
 
 def late_entry_notices(columns: Columns, task: Task, asked: Collection[str]) -> list[Notice]:
-    """A stop for columns that stay below the follow-up time, and are named so or do so by no luck.
+    """A stop for columns that stay below each row's follow-up time, and by no luck.
 
     columns: in the task's rows. asked: columns that other stops are about.
     """
-    found, y = [], task.target.y
     if task.target.event is None:
         return []
-    # An age at entry is an ordinary feature, unless the follow-up is measured in age too.
-    in_age = "age" in words_of(task.target_name).split()
-    named = {
+    named = {name for name in columns.frame.names if ENTRY_NAME.fullmatch(words_of(name))}
+    found = [
         name
-        for name in columns.frame.names
-        if ENTRY_NAME.fullmatch(words := words_of(name)) and (in_age or "age" not in words.split())
-    }
-    for name in sorted({*named, *_below_the_earliest(task)} - {task.target_name, *asked}):
-        x = _numbers(columns, name)
-        seen = x >= 0
-        if (x < 0).any() or np.mean(x > 0) < _FEWEST_LATE or np.ptp(x[seen]) == 0:
-            continue
-        if (name in named and np.mean(x > y) <= _SLIPS) or _always_below(x[seen], y[seen]):
-            found.append(name)
+        for name in sorted({*named, *_below_the_earliest(task)} - {task.target_name, *asked})
+        if _stays_below(_numbers(columns, name), task.target.y, name in named)
+    ]
     if not found:
         return []
     one, target = len(found) == 1, task.target_name
@@ -82,10 +75,10 @@ def _numbers(columns: Columns, name: str) -> Floats:
     return np.full(len(columns.frame), np.nan)
 
 
-def _always_below(x: Floats, y: Floats) -> bool:
-    """Whether no x is above its own y, where hardly any other pairing of the two would do."""
-    if (x > y).any():
-        return False
-    taken = np.arange(len(y))
-    fitting = np.searchsorted(np.sort(x), np.sort(y), "right")
-    return bool(np.log((fitting - taken) / (len(y) - taken)).sum() < np.log(_CHANCE))
+def _stays_below(x: Floats, y: Floats, named: bool) -> bool:
+    x, y = x[~np.isnan(x)], y[~np.isnan(x)]
+    above = np.count_nonzero(x > y)
+    expected = float((len(x) - np.searchsorted(np.sort(x), y, "right")).sum()) / max(len(x), 1)
+    if named:
+        return expected >= _EXPECTED_IF_NAMED and bool(above <= _SLIPS * expected)
+    return expected >= _EXPECTED and not above

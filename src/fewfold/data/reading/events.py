@@ -133,7 +133,7 @@ def _meanings(
     """Which values mean the event, which compete with it, and whether the first is no guess."""
     each, competes = np.arange(len(words)), np.zeros(len(words), bool)
     for text in column.competing:
-        named = Condition(text, column.name, text, negated=False).met(columns, "--competing")
+        named = Condition(text, column.name, text, "=").met(columns, "--competing")
         if not np.isin(each, codes[named]).any():
             raise InputError(f'--competing takes values of "{column.name}": {quoted(words)}.')
         competes |= np.isin(each, codes[named])

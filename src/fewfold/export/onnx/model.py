@@ -21,7 +21,7 @@ from fewfold.export.privacy import privacy
 from fewfold.procedure.links.base import Identity, Link
 from fewfold.procedure.links.classes import Decision
 from fewfold.procedure.links.numbers import BackTransform
-from fewfold.procedure.links.survival import Hazard
+from fewfold.procedure.links.survival import Hazard, SubdistributionHazard
 from fewfold.procedure.model import Delivered
 from fewfold.version import __version__
 
@@ -115,7 +115,10 @@ def _survival(link: Hazard, margins: Tensor, classes: tuple[Label, ...]) -> dict
         log_baseline = float(np.log(link.baseline(np.array([link.horizon]))[0]))
     survival = (risks + log_baseline).op("Exp").op("Neg").op("Exp")
     facts = (("horizon", json.dumps(link.horizon)),)
-    return {"prediction": _Output(risks), "survival": _Output(survival, facts=facts)}
+    found = {"prediction": _Output(risks), "survival": _Output(survival, facts=facts)}
+    if isinstance(link, SubdistributionHazard):
+        found["cumulative_incidence"] = _Output(survival.op("Neg") + 1.0)
+    return found
 
 
 @_outputs.register
