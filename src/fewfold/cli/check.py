@@ -115,7 +115,7 @@ def _features(task: "Task", facts: "TableFacts") -> str:
     binary = ~more_than_two_values(task.table) & (schema.high > schema.low)
     binary[list(schema.levels)] = False
     binary[list(schema.derived)] = False
-    kinds = {"binary": int(binary.sum()), "categorical": len(schema.levels)}
+    kinds = {"binary": int(binary.sum()), "categorical": len(schema.levels.keys() - schema.derived)}
     kinds |= Counter(f'from "{feature.source}"' for feature in schema.derived.values())
     kinds = {"numeric": facts["features"] - sum(kinds.values()), **kinds}
     parts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)

@@ -61,4 +61,4 @@ def weight_notices(task: Task) -> list[Notice]:
 def _could_be_weights(values: Floats, plainly_named: bool) -> bool:
     if not len(values) or values.min() < 0 or len(np.unique(values[values > 0])) < 2:
         return False
-    return plainly_named or abs(values.mean() - 1) < _SCALED_WITHIN
+    return plainly_named or bool(abs(values.mean() - 1) < _SCALED_WITHIN)
