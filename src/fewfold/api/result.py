@@ -97,8 +97,8 @@ class Study:
         """The equation in the features' own units, as in coefficients.csv; None without one.
 
         The sum of each `coefficient` times its `term` is the prediction, the log-odds of the
-        positive class, each `class`'s input to a softmax, or the log relative hazard. A blank
-        cell's term is `if_blank`.
+        positive class, each `class`'s input to a softmax, the log rate or the log relative hazard.
+        A blank cell's term is `if_blank`.
         """
         found = coefficient_rows(self._model, self._result["positive"])
         if found is None:
@@ -149,6 +149,8 @@ class Study:
     def predict(self, data: Any, **reading: Any) -> Array:
         """Labels or values for new rows, which need only the chosen features, matched by name.
 
+        For a count, they are expected counts. Those need each row's exposure if the study had one:
+        in a column of the same name, or as `exposure`, another column or a value for each row.
         For survival, they are risk scores: the log of each row's hazard over a typical row's.
         Rows that would probably be predicted wrongly raise `InputError`, unless `accept` names
         that stop. `join` gives further tables, and the other keywords say how a file is written.
@@ -185,8 +187,8 @@ class Study:
         """The model, not refitted, on labelled rows: `estimate`, `performance` and `warnings`.
 
         `data` is a table with the model's features and the target, or a pair (X, y). It is read
-        as the study's was, unless `where`, `group`, `labels` or an option for reading says
-        otherwise. `join` adds further tables of features.
+        as the study's was, unless `where`, `group`, `exposure`, `labels` or an option for reading
+        says otherwise. `join` adds further tables of features.
         `prevalence` gives predictive values where that share is positive. `out` is a
         folder for a page, the figures and the predictions.
         """
@@ -225,7 +227,8 @@ class Study:
         return plots(self._result, self._ledger)
 
     def _predictions(self, data: Any, reading: dict[str, Any]) -> Predictions:
-        rows, predictions = predict_rows(self._model, data, Options.of(**reading).reading)
+        options = Options.of(**reading)
+        rows, predictions = predict_rows(self._model, data, options.reading, options.roles.exposure)
         raise_warnings(rows.notices, stacklevel=3)
         return predictions
 
@@ -254,7 +257,9 @@ def write_outputs(folder: Path, ledger: Ledger, result: Result) -> None:
         held.finish(ledger, outputs(ledger, result))
 
 
-def predict_rows(model: Delivered, source: Any, reading: Reading) -> tuple[NewRows, Predictions]:
-    rows = read_new_rows(source, reading, model.schema, model.id_name)
+def predict_rows(
+    model: Delivered, source: Any, reading: Reading, exposure: Any = None
+) -> tuple[NewRows, Predictions]:
+    rows = read_new_rows(source, reading, model.schema, model.id_name, exposure)
     settled(rows.notices, reading.accept)
-    return rows, model.predict(rows.table.values)
+    return rows, model.predict(rows.table.values).over(rows.exposure)

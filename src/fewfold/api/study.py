@@ -52,6 +52,7 @@ def study(
     group: Any = None,
     site: Any = None,
     weights: Any = None,
+    exposure: Any = None,
     event: Any = None,
     competing: Names = (),
     censored_at: str | int | None = None,
@@ -133,7 +134,7 @@ def study(data: Any = None, target: Any = None, **options: Any) -> Study | Forec
     ----------
     data : a file's path, a pandas or polars data frame, a NumPy array or a sparse matrix.
     target : a column's name, or a value for each row; so are `id`, `group`, `site`, `event`,
-        `weights`, `time` and `batch`.
+        `weights`, `exposure`, `time` and `batch`.
     out : a folder for the study and its report. Nothing is written without it, and with it a
         study that was stopped goes on from its checkpoints.
     config : a TOML file with any of these arguments, `data` and `target` included. Those that are
@@ -143,6 +144,7 @@ def study(data: Any = None, target: Any = None, **options: Any) -> Study | Forec
         names subjects is the default, and "id:1" means the first part of ids such as 001_A.
     site : whole sites are held out, so the estimate is for a site that the model has not seen.
     weights : sampling weights: how much of the population each row stands for.
+    exposure : the time or size over which `target`, then a count, was made in each row.
     event : whether `target`, then a follow-up time, ended in the event or was censored. As in
         "status=2", a name may say which value means the event.
     competing : the values of `event` that rule the event out, such as death from another cause.
@@ -186,8 +188,8 @@ def study(data: Any = None, target: Any = None, **options: Any) -> Study | Forec
     max_features : the most features that the model may use.
     size : exactly so many features, kept ones included.
     size_rule : how the inner losses decide the number of features.
-    metric : by default accuracy, balanced accuracy where one class dominates, RMSE, or
-        Harrell's C.
+    metric : by default accuracy, balanced accuracy where one class dominates, RMSE, the Poisson
+        deviance, or Harrell's C.
     specificity, sensitivity, threshold : for two classes, the operating point. The decision
         threshold is set for that rate on the inner folds, or is that probability.
     effort : how many contenders and resamples are tried.

@@ -36,7 +36,7 @@ def validate(
     given: dict[str, Any],
 ) -> Validation:
     """Score the stored model on `data`. `given` has the options that override the study's own."""
-    if strange := given.keys() - {*_READING, "group", "where", "prevalence"}:
+    if strange := given.keys() - {*_READING, "group", "exposure", "where", "prevalence"}:
         raise TypeError(f"validate has no option {min(strange)!r}.")
     prevalence = Assessing(prevalence=given.pop("prevalence", None)).prevalence
     if prevalence and len(ledger.header.classes) != 2:

@@ -11,14 +11,14 @@ from fewfold.cli.terminal import emit, tell
 from fewfold.errors import InputError
 from fewfold.options import Options
 from fewfold.options.files import paths_of, tables_among
-from fewfold.options.flags import QUIET, READING
+from fewfold.options.flags import QUIET, READING, ROLES
 
 StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="A study folder.")]
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the CSV here.")]
 _LONGEST_HEADER = 10_000_000
 
 
-@with_flags(*READING, QUIET)
+@with_flags(*(flag for flag in ROLES if flag.name == "exposure"), *READING, QUIET)
 def predict(study: StudyFolder, data: Data, out: Out = None, *, options: Options) -> None:
     """Predict new rows, as CSV. They need only the model's features, in any order."""
     from fewfold.api.result import predict_rows
@@ -30,7 +30,7 @@ def predict(study: StudyFolder, data: Data, out: Out = None, *, options: Options
     model = read_model(study)
     if out is not None:
         _check_out(out, study, paths_of(data, options.reading.join), model.schema.columns())
-    rows, predictions = predict_rows(model, data, options.reading)
+    rows, predictions = predict_rows(model, data, options.reading, options.roles.exposure)
     tell(rows.notices, options.running.quiet)
     link = model.model.link
     names, cells = link.column_names(model.classes), link.cells(predictions, model.classes)

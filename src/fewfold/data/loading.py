@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fewfold.data.checks.counts import exposure_notices, unasked_count
 from fewfold.data.checks.follow_up import follow_up_notices
 from fewfold.data.checks.late_entry import late_entry_notices
 from fewfold.data.checks.run import Surroundings, checked
@@ -26,6 +27,7 @@ from fewfold.data.reading.events import (
     read_follow_up,
     with_event,
 )
+from fewfold.data.reading.exposure import exposed_rows, read_exposure, usual_exposure
 from fewfold.data.reading.features import kept_features, level_notices, read_features
 from fewfold.data.reading.files import own_reading, read_first
 from fewfold.data.reading.follow_up_names import names_follow_up
@@ -125,7 +127,9 @@ def examined_tasks(source: Any, target: Any, options: Options) -> tuple[Task, Ta
             test = read_rows_set_aside(rows.aside, rows.role_columns, reading, task)
         elif assessing.test is not None:
             own = replace(options.reading, join=assessing.test_join, labels=assessing.test_labels)
-            test = read_test_task(assessing.test, own, roles, task, reading.labels)
+            test = read_test_task(
+                assessing.test, own, replace(roles, exposure=None), task, reading.labels
+            )
     except InputError:
         # The test rows are read as the study's were, which may be what a stop is about.
         if not open_stops(task.notices):
@@ -171,6 +175,7 @@ def _checked(rows: _Rows, reading: Reading, roles: Roles) -> Task:
     task = checked(task, around)
     asked |= {name for notice in open_stops((*found, *task.notices)) for name in notice.features}
     found += late_entry_notices(columns, task, asked)
+    found += exposure_notices(task)
     # What gives away the other half of a censored outcome is asked about once.
     told = {word for notice in found for remedy in notice.remedies for word in remedy.options}
     others = (n for n in task.notices if n.code != "target-copy" or not {*n.features} <= told)
@@ -178,14 +183,15 @@ def _checked(rows: _Rows, reading: Reading, roles: Roles) -> Task:
 
 
 def _no_subjects(named: RoleColumns) -> set[str]:
-    return {named.target, *named.text, *filter(None, (named.site, named.time, named.weights))}
+    taken = named.site, named.time, named.weights, named.exposure
+    return {named.target, *named.text, *filter(None, taken)}
 
 
 def _read_rows(
     file: TableFile, target: Any, reading: Reading, roles: Roles, test_where: Sequence[str]
 ) -> _Rows:
     named_too = names_among(roles.time, roles.weights, *roles.keep) | event_names(roles.event)
-    named_too |= names_among(*roles.only)
+    named_too |= names_among(roles.exposure, *roles.only)
     named_too |= possible_columns((*roles.where, *test_where))
     wanted = replace(wanted_for(target, roles), named=named_too)
     source, narrow = file.source, narrowing(reading, roles.where, "train")
@@ -245,7 +251,7 @@ def _task(rows: _Rows, reading: Reading, roles: Roles) -> tuple[Task, Columns]:
     sides = positive_notices(outcome.classes, read.positive)
     notices = (*level_notices(spelt, True), *notices, *sides)
     target, chosen = _with_follow_up(replace(_read_target(read, groups), sites=sites), read, roles)
-    target = replace(target, kind_name=(rows.kind or target.kind).name)
+    target = replace(target, kind_name=(rows.kind or outcome.kind or target.kind).name)
     target.kind.check(target.y, named.target)
     conventions = _conventions(read, table.schema, rows.event, roles)
     task = Task(
@@ -271,6 +277,7 @@ def _read_outcome(rows: _Rows, reading: Reading, roles: Roles) -> _WithOutcome:
     named = rows.role_columns
     columns = weighted_rows(Columns(rows.frame, reading), named.weights, named.target)
     columns, coded = _with_target_codes(columns, named.target)
+    columns = exposed_rows(columns, named.exposure, named.target)
     if rows.event:
         columns, more = _with_target_codes(columns, rows.event.name)
         coded += more
@@ -280,6 +287,8 @@ def _read_outcome(rows: _Rows, reading: Reading, roles: Roles) -> _WithOutcome:
         named = replace(named, drop=(*named.drop, *filter(None, [follow_up.censored_at])))
     else:
         outcome = read_outcome(columns, named.target, rows.kind, named.target in named.categorical)
+    if rows.kind is None and roles.positive is None:
+        outcome = unasked_count(outcome, named.target)
     spelt = list(map(str, outcome.classes))
     positive, rest = roles.positive, tuple[str, ...]()
     if roles.one_vs_rest:
@@ -307,6 +316,7 @@ def _read_target(read: _WithOutcome, groups: Text | None) -> Target:
     columns, named, classes = read.columns, read.named, read.outcome.classes
     target = Target.of(read.outcome.y, len(classes), groups.codes if groups else None)
     target = replace(target, weights=read_weights(columns, named.weights))
+    target = replace(target, exposure=read_exposure(columns, named.exposure))
     if named.time:
         target = replace(target, time=read_time(columns, columns.frame.positions[named.time]))
     if not target.regression:
@@ -354,6 +364,8 @@ def _conventions(
         codes=schema.conventions.codes,
         group=named.group if roles.group is None else None,
         weights=named.weights,
+        exposure=named.exposure,
+        usual_exposure=usual_exposure(read.columns, named.exposure),
     )
     if not (event and read.follow_up):
         return conventions

@@ -26,6 +26,7 @@ from fewfold.data.notice import Notice, Remedy
 from fewfold.data.reading.columns import Columns
 from fewfold.data.reading.conditions import as_in_training, narrowing
 from fewfold.data.reading.events import read_test_follow_up, with_event
+from fewfold.data.reading.exposure import exposed_rows, find_exposure, read_exposure, unit_notices
 from fewfold.data.reading.files import own_reading, read_first
 from fewfold.data.reading.groups import read_groups, source_of_group, with_id_parts
 from fewfold.data.reading.horizon import short_follow_up_notices
@@ -64,23 +65,32 @@ from fewfold.options.files import SCALING, TableFile
 _NO_STOP = ("out-of-range", "empty-feature", "zero-total")
 
 
-def read_new_rows(source: Any, reading: Reading, schema: Schema, id_name: str | None) -> NewRows:
+def read_new_rows(
+    source: Any, reading: Reading, schema: Schema, id_name: str | None, exposure: Any = None
+) -> NewRows:
     """The features that `schema` names, matched by name. No other column is looked at.
 
     Stops are among the notices, here and in a test task: it is for the caller to raise them.
+
+    exposure: a column or a value for each row, in place of the column that the study had.
     """
     file = _new_file(source)
     reading = own_reading(file, as_in_study(reading, schema.conventions))
     narrow = narrowing(reading, schema.conventions.where, "predict")
-    wanted = wanted_by(schema, names_among(id_name))
+    wanted = wanted_by(schema, names_among(id_name, exposure, schema.conventions.exposure))
     frame = _read_frame(file, reading, wanted, schema, narrow)
     frame = with_new_files(frame, reading, wanted, narrow, schema, id_name, blanks=True)
     frame = named_as_in_study(_with_empty_rows(frame), schema.conventions)
-    table, matching, notices = read_like(Columns(frame, reading, schema.conventions), schema)
+    check_pairing(row_labels(file.source, reading), exposure=exposure)
+    frame, name = find_exposure(frame, exposure, schema.conventions)
+    columns = Columns(frame, reading, schema.conventions)
+    table, matching, notices = read_like(columns, schema)
+    sizes = read_exposure(columns, name)
+    notices += unit_notices(sizes, name, schema.conventions)
     ids = read_ids(frame, id_name) if id_name in frame.positions else None
     found = (*frame.notices, *notices, *_empty_row_notices(frame, matching.filled))
     found = with_accepted((*found, *column_notices(table, matching)), reading.accept)
-    return NewRows(table, ids, found, read_shown(frame, schema.conventions.show))
+    return NewRows(table, ids, found, read_shown(frame, schema.conventions.show), sizes)
 
 
 def read_test_task(
@@ -100,15 +110,18 @@ def read_test_task(
         borrowed = target not in frame.positions and reading.labels is None
         reading = replace(reading, labels=study_labels) if borrowed else reading
         frame = _with_test_labels(frame, target, reading, roles, task)
+        frame, exposure = find_exposure(frame, roles.exposure, conventions)
         frame = as_in_training(with_id_parts(frame, roles.group), reading, roles.where)
         frame = frame.noting(*_borrowed_stops(frame, task)) if borrowed else frame
-        return _test_task(frame, target, roles.group, roles.time, reading, task)
+        return _test_task(frame, target, roles.group, roles.time, exposure, reading, task)
 
 
 def read_rows_set_aside(frame: Frame, named: RoleColumns, reading: Reading, task: Task) -> Task:
     """The test rows that --test-where took from the study's own table."""
     with _in_the_test_table():
-        return _test_task(frame, named.target, named.group, named.time, reading, task)
+        return _test_task(
+            frame, named.target, named.group, named.time, named.exposure, reading, task
+        )
 
 
 @contextmanager
@@ -120,9 +133,15 @@ def _in_the_test_table() -> Iterator[None]:
 
 
 def _test_task(
-    frame: Frame, target: str, group: Any, time: Any, reading: Reading, task: Task
+    frame: Frame,
+    target: str,
+    group: Any,
+    time: Any,
+    exposure: str | None,
+    reading: Reading,
+    task: Task,
 ) -> Task:
-    test, columns = _read_test(frame, target, group, reading, task)
+    test, columns = _read_test(frame, target, group, exposure, reading, task)
     notices = list(map(in_the_test_table, test.notices))
     # The other features are judged once the model is known, by `assessment.external`.
     found = test_column_notices(test, likely_features(task)) if task.table.n_rows else ()
@@ -149,12 +168,13 @@ def _or_drop(notice: Notice, task: Task) -> Notice:
 
 
 def _read_test(
-    frame: Frame, target: str, group: Any, reading: Reading, task: Task
+    frame: Frame, target: str, group: Any, exposure: str | None, reading: Reading, task: Task
 ) -> tuple[Task, Columns]:
     # A stored study has no rows, and its model's schema has the summary.
     schema = summarised(task.table, task.target) if task.table.n_rows else task.table.schema
     weights = frame.find(schema.conventions.weights) if schema.conventions.weights else None
     columns = weighted_rows(Columns(frame, reading, schema.conventions), weights, target)
+    columns = exposed_rows(columns, exposure, target)
     frame, follow_up = columns.frame, None
     if schema.conventions.event:
         follow_up = read_test_follow_up(columns, target, schema.conventions)
@@ -168,6 +188,8 @@ def _read_test(
     groups = read_groups(columns, frame.find(group) if is_name(group) else None)
     truth = Target.of(outcome.y, len(task.classes), groups.codes if groups else None)
     truth = replace(truth, kind_name=task.target.kind.name, weights=read_weights(columns, weights))
+    truth = replace(truth, exposure=read_exposure(columns, exposure))
+    notices += unit_notices(truth.exposure, exposure, schema.conventions)
     truth.kind.check(truth.y, target)
     if follow_up and task.target.horizon:
         truth = replace(truth, event=follow_up.event, competing=follow_up.competing)
@@ -215,7 +237,7 @@ def _test_frame(
     schema, name = task.table.schema, task.target_name
     others = names_among(name, task.id_name, roles.group, roles.time, schema.conventions.event)
     others |= names_among(source_of_group(roles.group), schema.conventions.censored_at)
-    others |= names_among(schema.conventions.weights)
+    others |= names_among(schema.conventions.weights, schema.conventions.exposure, roles.exposure)
     wanted = replace(wanted_by(schema, others), target=name, amounts=not task.classes)
     narrow = narrowing(reading, roles.where, "test")
     frame = _read_frame(file, reading, wanted, schema, narrow)
@@ -231,7 +253,10 @@ def _test_frame(
 def _with_test_labels(frame: Frame, name: str, reading: Reading, roles: Roles, task: Task) -> Frame:
     """The test table with its target, and with any features and roles that stand beside that."""
     schema = task.table.schema
-    absent = [column for column in schema.columns() if column not in frame.positions]
+    exposure = names_among(
+        schema.conventions.exposure if roles.exposure is None else roles.exposure
+    )
+    absent = [column for column in (*schema.columns(), *exposure) if column not in frame.positions]
     lacking = absent or (is_name(roles.group) and not frame.find(source_of_group(roles.group)))
     if reading.labels is not None and (lacking or name not in frame.positions):
         # A stored study's roles are among its conventions.
@@ -325,7 +350,7 @@ def _target_notices(columns: Columns, name: str, test: Target, task: Task) -> li
         levels[conventions.event] = conventions.event_values
     respelt = {n: respellings(columns, frame.positions[n], words) for n, words in levels.items()}
     notices = list(respelling_notices(respelt))
-    if not task.classes:
+    if not task.classes and target.exposure is None:  # A count grows with its exposure.
         alike = Target(np.zeros(len(target), np.int64), 1, target.units)
         schema = summarised(Table.of(target.y[:, None], (task.target_name,)), alike)
         found = range_notices(Table(test.y[:, None], schema))
@@ -343,6 +368,18 @@ def checked_values(table: Any, schema: Schema, accept: Sequence[str]) -> Matrix:
     found, matching, notices = _read_in_memory(table, schema)
     settled((*notices, *column_notices(found, matching)), (*accept, *_NO_STOP))
     return found.values
+
+
+def exposure_in(table: Any, schema: Schema, accept: Sequence[str]) -> Floats | None:
+    """The exposure of rows in memory, checked as by `checked_values`; None if none is needed."""
+    if schema.conventions.exposure is None:
+        return None
+    reading = as_in_study(Reading(), schema.conventions)
+    frame = read_frame(table, reading, wanted_by(schema, names_among(schema.conventions.exposure)))
+    frame, name = find_exposure(frame, None, schema.conventions)
+    exposure = read_exposure(Columns(frame, reading, schema.conventions), name)
+    settled(unit_notices(exposure, name, schema.conventions), accept)
+    return exposure
 
 
 def _read_in_memory(table: Any, schema: Schema) -> tuple[Table, Matching, tuple[Notice, ...]]:

@@ -30,6 +30,7 @@ from fewfold.learners.linear import LinearFit
 from fewfold.learners.sklearn_fit import SklearnFit, StoredSklearnFit
 from fewfold.procedure.links.base import Link
 from fewfold.procedure.links.classes import Decision
+from fewfold.procedure.links.counts import Rate
 from fewfold.procedure.links.numbers import BackTransform
 from fewfold.procedure.links.survival import Hazard, SubdistributionHazard
 from fewfold.procedure.model import Delivered
@@ -39,6 +40,7 @@ _LARGEST_EXPONENT = math.log(sys.float_info.max)
 _EXTRA_COLUMNS = {
     "logit": ["odds_ratio"],
     "softmax": ["class"],
+    "log-rate": ["rate_ratio"],
     "log-hazard": ["hazard_ratio"],
     "log-subdistribution-hazard": ["subdistribution_hazard_ratio"],
 }
@@ -59,6 +61,7 @@ TermJson = TypedDict(
         "coefficient": float,
         "class": str | None,
         "odds_ratio": float | None,
+        "rate_ratio": NotRequired[float | None],
         "hazard_ratio": NotRequired[float | None],
         "subdistribution_hazard_ratio": NotRequired[float | None],
         "if_blank": float | None,
@@ -98,8 +101,10 @@ class EquationJson(TypedDict):
 
     link: the sum is the prediction ("identity"), its logarithm ("log"), the log-odds of `positive`
         ("logit"), one class's input to a "softmax", or the log relative hazard ("log-hazard").
-        Under competing risks that is a "log-subdistribution-hazard".
-    highest: under the link "log", the most that is ever predicted.
+        Under competing risks that is a "log-subdistribution-hazard". Under "log-rate" it is the
+        log of the expected count for an exposure of 1.
+    highest: under the links "log" and "log-rate", the most that exp(sum) counts as.
+    exposure: its column, only for a count that has one.
     terms: the intercept, whose `feature` is empty, then the features, best first. A category's
         coefficients are differences from its `reference`, the commonest level. A term of a bent
         line has a `segment`: the feature's values, before any --log, between which it changes.
@@ -110,6 +115,7 @@ class EquationJson(TypedDict):
 
     link: str
     highest: float | None
+    exposure: NotRequired[str]
     positive: str | None
     terms: list[TermJson]
     class_weights: list[float] | None
@@ -152,6 +158,9 @@ def equation(delivered: Delivered, positive: str | None) -> EquationJson | None:
         "rule": f"{_SUM}. {link.rule}",
     }
     _complete(link, found, classes)
+    if exposure := delivered.schema.conventions.exposure:
+        found["exposure"] = exposure
+        found["rule"] += f' That is for an exposure of 1: multiply it by the row\'s "{exposure}".'
     schema, clip = delivered.schema, [_CLIP] * any(term.segment for term in terms)
     found["rule"] = " ".join([*_blank_codes(schema), *_definitions(schema), *clip, found["rule"]])
     return found
@@ -165,6 +174,13 @@ def _complete(link: Link, found: EquationJson, classes: Sequence[str]) -> None:
 @_complete.register
 def _back(link: BackTransform, found: EquationJson, classes: Sequence[str]) -> None:
     found["highest"], found["rule"] = link.most, found["rule"].format(highest=link.most)
+
+
+@_complete.register
+def _rate(link: Rate, found: EquationJson, classes: Sequence[str]) -> None:
+    found["highest"], found["rule"] = link.most, found["rule"].format(highest=link.most)
+    for term in found["terms"]:
+        term["rate_ratio"] = _ratio(term)
 
 
 @_complete.register

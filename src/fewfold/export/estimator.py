@@ -9,13 +9,14 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from fewfold.arrays import Array, Floats
-from fewfold.data.new_rows import checked_values
+from fewfold.data.new_rows import checked_values, exposure_in
 from fewfold.data.table import Matrix
 from fewfold.errors import InputError, counted, quoted
 from fewfold.export.columns import encoded_columns
 from fewfold.learners.sklearn_fit import SklearnFit, StoredSklearnFit
 from fewfold.procedure.links.base import Link
 from fewfold.procedure.links.classes import Decision
+from fewfold.procedure.links.counts import Rate
 from fewfold.procedure.links.survival import Hazard, SubdistributionHazard
 from fewfold.procedure.model import Delivered
 
@@ -67,8 +68,11 @@ class _DeliveredEstimator(BaseEstimator):
     def _values(self, X: Any) -> Matrix:
         if not self.n_features_in_:
             return np.empty((np.shape(X)[0], 0))
-        accept = (self.accept,) if isinstance(self.accept, str) else self.accept
-        return checked_values(self._named(X), self._delivered.schema, accept)
+        return checked_values(self._named(X), self._delivered.schema, self._accepted)
+
+    @property
+    def _accepted(self) -> Sequence[str]:
+        return (self.accept,) if isinstance(self.accept, str) else self.accept
 
     def _named(self, X: Any) -> Any:
         labels = list(getattr(X, "columns", ()))
@@ -121,6 +125,18 @@ class DeliveredRegressor(RegressorMixin, _DeliveredEstimator):
         return self._delivered.predict(self._values(X)).values
 
 
+class DeliveredCountModel(DeliveredRegressor):
+    """A study's model of a count. `predict` gives the expected count over each row's exposure."""
+
+    def predict(self, X: Any) -> Floats:
+        rates = self._delivered.predict(self._values(X))
+        if self._delivered.schema.conventions.exposure is None:
+            return rates.values
+        return rates.over(
+            exposure_in(self._named(X), self._delivered.schema, self._accepted)
+        ).values
+
+
 class DeliveredRiskModel(DeliveredRegressor):
     """A study's model of survival. `predict` gives the risk score: higher means sooner."""
 
@@ -137,13 +153,14 @@ class DeliveredRiskModel(DeliveredRegressor):
 
 _ESTIMATORS: dict[type[Link], type[DeliveredClassifier | DeliveredRegressor]] = {
     Decision: DeliveredClassifier,
+    Rate: DeliveredCountModel,
     Hazard: DeliveredRiskModel,
     SubdistributionHazard: DeliveredRiskModel,
 }
 
 
 def _names(delivered: Delivered) -> list[str]:
-    return list(delivered.schema.columns(delivered.best_first))
+    return list(delivered.columns)
 
 
 def as_estimator(delivered: Delivered) -> DeliveredClassifier | DeliveredRegressor:

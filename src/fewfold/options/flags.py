@@ -58,6 +58,7 @@ ROLES = (
     Flag("group", str, "COL", "Never split up a group, such as a patient. COL:N: part N of ids."),
     Flag("site", str, "COL", "Hold out whole sites: the estimate is for an unseen one."),
     Flag("weights", str, "COL", "How much of the population each row stands for."),
+    Flag("exposure", str, "COL", "The time or size over which the target, a count, was made."),
     Flag("event", str, "COL[=VALUE]", "Whether the target, a follow-up time, ended in the event."),
     Flag("competing", list, "A,B", "With --event: its values that rule the event out."),
     Flag("censored_at", str, "COL", "With --event: the censored rows' times are in this column."),
@@ -68,7 +69,7 @@ ROLES = (
     Flag("drop", list, "PATTERN", "Leave out this column, or all that match. May be given again."),
     Flag("keep", list, "COL", "Every subset holds this feature. May be given again."),
     Flag("categorical", list, "PATTERN", "These numbers are codes. May be given again."),
-    Flag("task", str, "KIND", "classification or regression; --event makes it survival."),
+    Flag("task", str, "KIND", "classification, regression or count; --event makes it survival."),
     Flag(
         "positive",
         str,

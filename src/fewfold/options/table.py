@@ -79,7 +79,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Roles:
-    """The columns' roles. The first four, `site`, `event` and `weights` also take row values."""
+    """The columns' roles. Those of type Any, but `positive`, also take a value for each row."""
 
     id: Any = None
     group: Any = None
@@ -105,6 +105,7 @@ class Roles:
     censored_at: Any = None
     log_offset: float | None = None
     weights: Any = None
+    exposure: Any = None
     competing: Sequence[Any] = ()
 
     def __post_init__(self) -> None:

@@ -20,7 +20,7 @@ from fewfold.data.reading.pairing import check_pairing
 from fewfold.errors import InputError, counted, quoted, unknown
 from fewfold.options import Roles
 
-SINGLE_ROLES = ("id", "group", "time", "batch", "site", "weights")
+SINGLE_ROLES = ("id", "group", "time", "batch", "site", "weights", "exposure")
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class RoleColumns:
     batch: str | None
     site: str | None
     weights: str | None
+    exposure: str | None
     drop: tuple[str, ...]
     keep: tuple[str, ...]
     categorical: tuple[str, ...]

@@ -9,7 +9,7 @@ import numpy as np
 from fewfold.arrays import Array, Bools, Floats
 from fewfold.data.decisions import stop
 from fewfold.data.io.limits import within
-from fewfold.data.kinds import CLASSIFICATION, REGRESSION, SURVIVAL, TaskKind, find_kind
+from fewfold.data.kinds import CLASSIFICATION, COUNT, REGRESSION, SURVIVAL, TaskKind, find_kind
 from fewfold.data.notice import Notice, Remedy
 from fewfold.data.positive import positive_class
 from fewfold.data.reading.columns import Columns, Kind
@@ -25,16 +25,25 @@ _MOST_DOUBTFUL_VALUES = 30
 
 @dataclass(frozen=True)
 class Outcome:
-    """The target as read. `y` holds class codes or numbers, for the rows that are `known`."""
+    """The target as read. `y` holds class codes or numbers, for the rows that are `known`.
+
+    kind: only where it was found from the target, and is not that of plain classes or numbers.
+    """
 
     y: Array
     known: Bools
     classes: tuple[Label, ...] = ()
     notices: tuple[Notice, ...] = ()
+    kind: TaskKind | None = None
 
 
 def asked_kind(roles: Roles) -> TaskKind | None:
     """The kind that the options call for; None where the target's values are to decide."""
+    if roles.exposure is not None:
+        if roles.event is not None or roles.task not in (None, COUNT.name):
+            other = "--event" if roles.event is not None else f"--task {roles.task}"
+            raise InputError(f"--exposure is for a count, and does not go with {other}.")
+        roles = replace(roles, task=COUNT.name)
     if roles.task is None:
         if roles.event is not None:
             return SURVIVAL
