@@ -6,6 +6,7 @@ from fewfold.citations import Paper
 from fewfold.errors import counted, listed
 from fewfold.ledger.records import Header
 from fewfold.studies.result import Result
+from fewfold.studies.text.labels import labelled_list
 from fewfold.studies.text.vocabulary import vocabulary
 
 _MOST_NAMES = 6
@@ -47,8 +48,9 @@ def backing(result: Result) -> str:
         return f"No feature can be claimed to carry signal of its own {rate}, as is common."
     if not found["backed"]:
         return f"{counted(len(found['claims']), 'claim')} {rate}, on features outside the model."
-    parts = [listed(alone, _MOST_NAMES)] * bool(alone)
-    parts += [f"each only as one of a set, {listed(in_sets, _MOST_NAMES)}"] * bool(in_sets)
+    parts = [labelled_list(alone, result, _MOST_NAMES)] * bool(alone)
+    if in_sets:
+        parts.append(f"each only as one of a set, {labelled_list(in_sets, result, _MOST_NAMES)}")
     doubts = "".join(_DOUBTS.get(warning["code"], "") for warning in found["warnings"])
     return f"Claimed to carry signal of their own {rate}: {'; '.join(parts)}.{doubts}"
 

@@ -35,7 +35,7 @@ from fewfold.report.equation import (
 from fewfold.report.methods import methods_paragraph, model_in_words, references
 from fewfold.report.tables import feature_rows
 from fewfold.studies.result import Result, Validation
-from fewfold.studies.text import numbers, wording
+from fewfold.studies.text import labels, numbers, wording
 from fewfold.studies.text.advice import nothing_fitted
 from fewfold.studies.text.vocabulary import Vocabulary, vocabulary
 from fewfold.studies.text.vocabulary.classes import class_counts
@@ -64,6 +64,9 @@ _FILTERS = (
     written_out,
     population_in_words,
     weights_in_words,
+    labels.by_file,
+    labels.fact,
+    labels.labelled,
     meaning.group_names,
     meaning.how_estimated,
     meaning.learner_meaning,

@@ -25,7 +25,7 @@ def plots(result: Result, ledger: Ledger) -> dict[str, Plot]:
         *elimination_plots(result, ledger),
         *leaderboard_plots(result),
         *feature_plots(result, ledger),
-        *path_plots(ledger),
+        *path_plots(result, ledger),
         *volcano_plots(result, ledger),
         *prediction_plots(result, ledger),
         *(test_table_plots(details, ledger.header, tested) if details and tested else ()),

@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from fewfold.diagnostics.effects import EffectJson
 from fewfold.report.figures.canvas import BLUE, FONT, PALE, Plot, new_axes, text_width, tick_text
 from fewfold.studies.result import Result
+from fewfold.studies.text.labels import labelled
 from fewfold.studies.text.vocabulary import vocabulary
 from fewfold.studies.text.wording import shortened
 
@@ -23,8 +24,9 @@ def effect_plots(result: Result) -> Iterator[Plot]:
     for at, effect in enumerate(effects, 1):
         limits = (min(heights), max(heights))
         label = vocabulary(result).effect_axis(effect["curve"], shortened(effect["curve"], 14))
-        paint = partial(_effect, effect, label, limits)
-        yield Plot(f"effect-{at}", f"Effect of {shortened(effect['feature'], 40)}", "", paint)
+        paint = partial(_effect, effect, labelled(effect["feature"], result, 22), label, limits)
+        title = f"Effect of {labelled(effect['feature'], result, 40)}"
+        yield Plot(f"effect-{at}", title, "", paint)
 
 
 def _shown(effect: EffectJson) -> list[list[float]]:
@@ -33,8 +35,8 @@ def _shown(effect: EffectJson) -> list[list[float]]:
     return [effect["predictions"][effect["curve"]], *others * (len(others) > 1)]
 
 
-def _effect(effect: EffectJson, label: str, limits: tuple[float, float]) -> Axes:
-    name, grid = shortened(effect["feature"], 22), effect["grid"]
+def _effect(effect: EffectJson, name: str, label: str, limits: tuple[float, float]) -> Axes:
+    grid = effect["grid"]
     if categorical := effect["direction"] is None:
         axes, places = _levels(name, label, [shortened(str(v), 12) for v in grid]), range(len(grid))
     else:

@@ -18,6 +18,7 @@ from fewfold.report.figures.canvas import (
     DASHES,
     FONT,
     PALE,
+    WIDTH,
     Plot,
     decades,
     listing,
@@ -28,10 +29,11 @@ from fewfold.report.figures.canvas import (
 )
 from fewfold.selection.path import SelectionPath
 from fewfold.studies.result import Result
+from fewfold.studies.text.labels import labelled
 from fewfold.studies.text.vocabulary import vocabulary
-from fewfold.studies.text.wording import shortened
 
 _MOST_BARS, _LONGEST_NAME = 12, 22
+_LEAST_BAR_ROOM = 2.0
 _MOST_RANKINGS = 2
 _MOST_TRACES = 60
 _MOST_STEPS = 400
@@ -45,14 +47,14 @@ def feature_plots(result: Result, ledger: Ledger) -> Iterator[Plot]:
             "rows. Dark bars were also chosen on all rows."
         )
         rates = dict(sorted(rates.items(), key=lambda item: (-item[1], item[0] not in leading)))
-        paint = partial(_bars, rates, "share of the halves", leading, 1.0)
+        paint = partial(_bars, result, rates, "share of the halves", leading, 1.0)
         yield Plot("selection-rates", "Selection rates", caption, paint)
     if (found := result["importances"]) and len(found["shares"]) > 1:
         caption = (
             f"The model's own measure, on its training rows: each feature's share of the "
             f"{found['measure']}. Correlated features split their credit."
         )
-        paint = partial(_bars, found["shares"], "share", set(found["shares"]))
+        paint = partial(_bars, result, found["shares"], "share", set(found["shares"]))
         yield Plot("importances", "Importance in the model", caption, paint)
     permuted = result["permutation_importance"]
     rows = permuted["features"] if permuted else []
@@ -64,19 +66,19 @@ def feature_plots(result: Result, ledger: Ledger) -> Iterator[Plot]:
         )
         caption += " Features that none measured are left out." * (len(known) < len(rows))
         counts = {row["feature"]: f" ({row['measured']})" for row in rows}
-        paint = partial(_bars, known, f"rise in {loss}", set(known), suffixes=counts)
+        paint = partial(_bars, result, known, f"rise in {loss}", set(known), suffixes=counts)
         yield Plot("permutation-importance", "Held-out permutation importance", caption, paint)
     yield from islice(_ranking_plots(result, ledger, leading), _MOST_RANKINGS)
 
 
-def path_plots(ledger: Ledger) -> Iterator[Plot]:
+def path_plots(result: Result, ledger: Ledger) -> Iterator[Plot]:
     paths = ledger.final.paths
     if "lasso" in paths and "coefficients" in paths["lasso"].params:
         caption = (
             "The Lasso lets features in as its penalty on their weights relaxes. Weights are on "
             "all rows, per standard deviation; the first features to enter are named."
         )
-        paint = partial(_lasso, paths["lasso"], ledger.header.features)
+        paint = partial(_lasso, result, paths["lasso"], ledger.header.features)
         yield Plot("lasso-path", "The Lasso path", caption, paint, "lasso")
     if "svm-rfe" in paths and "cost" in paths["svm-rfe"].params:
         caption = (
@@ -96,12 +98,13 @@ def _ranking_plots(result: Result, ledger: Ledger, leading: set[str]) -> Iterato
         pairs = zip(ledger.header.features[best], path.statistics["score"][best], strict=True)
         if scores := {str(name): float(score) for name, score in pairs if np.isfinite(score)}:
             caption = "On all rows, so the top scores are optimistic. Dark bars were chosen."
-            paint = partial(_bars, scores, f"{selector} score", leading)
+            paint = partial(_bars, result, scores, f"{selector} score", leading)
             name = re.sub(r"\W+", "-", f"scores-{selector}")
             yield Plot(name, f"Ranking by {selector}", caption, paint, selector)
 
 
 def _bars(
+    result: Result,
     values: Mapping[str, float],
     label: str,
     dark: set[str],
@@ -109,18 +112,22 @@ def _bars(
     suffixes: Mapping[str, str] | None = None,
 ) -> Axes:
     shown = dict(islice(values.items(), _MOST_BARS))
-    names = [shortened(name, _LONGEST_NAME) + (suffixes or {}).get(name, "") for name in shown]
-    axes = listing(names, label)
+    names = [
+        labelled(name, result, _LONGEST_NAME) + (suffixes or {}).get(name, "") for name in shown
+    ]
+    # Labels widen the figure, and leave the bars their room.
+    needed = text_width(names) + _LEAST_BAR_ROOM if result.get("feature_info") else 0.0
+    axes = listing(names, label, width=max(WIDTH, needed))
     colours = [BLUE if name in dark else PALE for name in shown]
     axes.barh(range(len(shown)), list(shown.values()), 0.62, color=colours)
     axes.set_xlim(right=most)
     return axes
 
 
-def _lasso(path: SelectionPath, features: Array) -> Axes:
+def _lasso(result: Result, path: SelectionPath, features: Array) -> Axes:
     penalties = path.params["penalty"]
     traces = path.params["coefficients"][:, :_MOST_TRACES].T
-    names = [shortened(str(name), 16) for name in features[path.ranking[: len(traces)][:6]]]
+    names = [labelled(str(name), result, 16) for name in features[path.ranking[: len(traces)][:6]]]
     right = text_width(names, FONT - 1) + 0.2
     axes = new_axes("penalty", "coefficient", right=right, top=0.1)
     rest = [np.column_stack([penalties, trace]) for trace in traces[len(names) :]]

@@ -11,7 +11,7 @@ from fewfold.diagnostics.discoveries import association_table
 from fewfold.ledger.records import Ledger
 from fewfold.report.figures.canvas import BLUE, FONT, INK, PALE, RED, Plot, new_axes
 from fewfold.studies.result import Result
-from fewfold.studies.text.wording import shortened
+from fewfold.studies.text.labels import labelled
 
 _FEWEST_FEATURES, _CELLS, _MOST_NAMED, _LONGEST_NAME = 10, 70, 5, 16
 
@@ -25,11 +25,11 @@ def volcano_plots(result: Result, ledger: Ledger) -> Iterator[Plot]:
             f"Each point is a feature, tested without the others. Blue ones pass a false-discovery "
             f"rate of {found['fdr']:g}{', and ringed ones are in the model' * bool(chosen)}."
         )
-        paint = partial(_volcano, table, found["fdr"], chosen)
+        paint = partial(_volcano, result, table, found["fdr"], chosen)
         yield Plot("volcano", "Effects and p-values (volcano plot)", caption, paint)
 
 
-def _volcano(table: Mapping[str, Array], rate: float, chosen: list[str]) -> Axes:
+def _volcano(result: Result, table: Mapping[str, Array], rate: float, chosen: list[str]) -> Axes:
     known = np.isfinite(table["p_value"] + table["standardised"])
     x, names = table["standardised"][known], table["feature"][known]
     y = -np.log10(np.maximum(table["p_value"][known], 1e-300))
@@ -45,7 +45,7 @@ def _volcano(table: Mapping[str, Array], rate: float, chosen: list[str]) -> Axes
     for at in np.flatnonzero(passed)[:_MOST_NAMED]:
         if all(abs(y[at] - other) > 0.06 * top for other in taken):
             taken.append(y[at])
-            name, inward = shortened(str(names[at]), _LONGEST_NAME), -1 if x[at] > 0 else 1
+            name, inward = labelled(str(names[at]), result, _LONGEST_NAME), -1 if x[at] > 0 else 1
             place = {"xytext": (6 * inward, 0), "ha": "left" if inward > 0 else "right"}
             style = {"textcoords": "offset points", "va": "center", "size": FONT - 1, "color": INK}
             axes.annotate(name, (x[at], y[at]), **place, **style)  # type: ignore[arg-type]
