@@ -50,7 +50,6 @@ def _pairs(target: Target, predictions: Predictions) -> Floats:
         above, below = found.sum() - found.cumsum() + found / 2, spent.cumsum() - spent / 2
         tally[:, 0] = counts * below[ranks] + exposure * above[ranks] - counts * exposure
     tallies[..., 1] = counts * (exposure.sum() - exposure) + exposure * (counts.sum() - counts)
-    tallies /= target.row_weights[:, None]  # `tally_rows` applies the row's own weight.
     return tallies.reshape(*predictions.values.shape, 2) / own[:, None]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from fewfold.arrays import Bools, Floats
 from fewfold.data.decisions import stop
+from fewfold.data.kinds import COUNT
 from fewfold.data.notice import Notice, Remedy
 from fewfold.data.preprocessing.fitting import outlier_candidates
 from fewfold.data.preprocessing.outliers import inlier_ends, inlier_range
@@ -71,7 +72,7 @@ def target_notices(task: Task) -> list[Notice]:
     if outlier is not None:
         notices.append(_far_target(task, outlier))
         y = y[(y >= outlier.low) & (y <= outlier.high)] if outlier.faulty else y
-    if len(y) < _FEWEST_ROWS or y.min() <= 0 or len(np.unique(y)) < 10:
+    if task.target.kind == COUNT or len(y) < _FEWEST_ROWS or y.min() <= 0 or len(np.unique(y)) < 10:
         return notices
     if (skew := _skewness(y)) >= _LONG_TAIL and abs(_skewness(np.log(y))) < skew / 2:
         message = (

@@ -20,6 +20,7 @@ from fewfold.export.onnx.inputs import encode
 from fewfold.export.privacy import privacy
 from fewfold.procedure.links.base import Identity, Link
 from fewfold.procedure.links.classes import Decision
+from fewfold.procedure.links.counts import Rate
 from fewfold.procedure.links.numbers import BackTransform
 from fewfold.procedure.links.survival import Hazard, SubdistributionHazard
 from fewfold.procedure.model import Delivered
@@ -48,11 +49,14 @@ def to_onnx(delivered: Delivered, training_rows: int = 0) -> ModelProto:
     """
     dates, delivered = definitions(delivered.schema), _with_dates_given(delivered)
     model, schema, classes = delivered.model, delivered.schema, delivered.classes
-    names = schema.columns(delivered.best_first)
-    graph, rows = Graph(names), "rows" if schema.names else 1
+    names = delivered.columns
+    graph, rows = Graph(names), "rows" if names else 1
     margins = scores(model.fit, encode(graph, schema, encoded_columns(delivered)))
     facts, outputs = {"classes": json.dumps(classes, ensure_ascii=False)}, []
-    for name, output in _outputs(model.link, margins, classes).items():
+    made = _outputs(model.link, margins, classes)
+    if exposure := schema.conventions.exposure:
+        made["prediction"] = _over(made["prediction"], Tensor(graph, exposure).columns(0))
+    for name, output in made.items():
         while name in names:  # Inputs and outputs share one set of names.
             name += "_"
         graph.name(output.tensor, name)
@@ -105,6 +109,16 @@ def _identity(link: Identity, margins: Tensor, classes: tuple[Label, ...]) -> di
 def _back(link: BackTransform, margins: Tensor, classes: tuple[Label, ...]) -> dict[str, _Output]:
     numbers = (margins + float(link.shift)).op("Exp").op("Min", [link.most])
     return {"prediction": _Output(numbers.columns(0))}
+
+
+@_outputs.register
+def _rate(link: Rate, margins: Tensor, classes: tuple[Label, ...]) -> dict[str, _Output]:
+    return {"prediction": _Output(margins.op("Exp").op("Min", [link.most]).columns(0))}
+
+
+def _over(rates: _Output, exposure: Tensor) -> _Output:
+    """Expected counts. A graph cannot refuse a negative exposure, so that gives NaN."""
+    return _Output(exposure.op("Less", 0.0).op("Where", np.nan, rates.tensor * exposure))
 
 
 @_outputs.register

@@ -129,13 +129,12 @@ def _tests(
     bounded = information > _UNBOUNDED * np.square(before[:, :, 0]).sum(axis=1)
     count = basis(X)[1]
     left = free - count
-    # Pearson's statistic is ruled by the rows of least exposure, so it is weighted by the means.
-    squares = np.square(fit.counts - fit.means).sum(axis=1) / fit.means.sum(axis=1)
-    dispersion = np.maximum(squares * (fit.means > 0).sum(axis=1) / left, 1.0)
+    rows = (fit.means > 0).sum(axis=1)
+    dispersion = np.maximum(_dispersion(design, fit, after) * rows / left, 1.0)
     # A slope that runs off leaves no residuals to judge by, so those without it serve.
     judged = fit._replace(means=np.where(bounded[:, None], fit.means, null.means))
     spread, freedom = _sandwich(design, judged, np.where(bounded[:, None, None], after, before))
-    spread *= ((fit.means > 0).sum(axis=1) - 1 - count)[:, None, None] / left[:, None, None]
+    spread *= (rows - 1 - count)[:, None, None] / left[:, None, None]
     expected = np.trace(spread, axis1=1, axis2=2)
     above = expected**2 / np.square(spread).sum(axis=(1, 2))
     tests = [
@@ -143,6 +142,22 @@ def _tests(
         FTest(gain, expected, above, np.minimum(freedom, left)),
     ]
     return fit, tests, np.where(bounded, information, np.nan)
+
+
+def _dispersion(design: Design, fit: _Fit, X: Floats) -> Floats:
+    """The counts' variance over their mean, between groups and within, as far as X varies there.
+
+    Pearson's statistic is ruled by the rows of least exposure, so it is weighted by the means.
+    """
+    misses, means = fit.counts - fit.means, np.maximum(design.sums(fit.means), 1e-300)
+    summed, groups = design.sums(misses), (means > 1e-300).sum(axis=1)
+    misses = misses - fit.means * np.repeat(summed / means, design.sizes, axis=1)
+    rows = (fit.means > 0).sum(axis=1)
+    within = np.square(misses).sum(axis=1) * rows / np.maximum(rows - groups, 1)
+    along = np.square(design.sums(X * np.sqrt(fit.means)[:, :, None])).sum(axis=2) / means
+    between = along.sum(axis=1) / np.square(X).sum(axis=(1, 2))
+    mixed: Floats = between * np.square(summed).sum(axis=1) + (1 - between) * within
+    return mixed / means.sum(axis=1)
 
 
 def _sandwich(design: Design, fit: _Fit, X: Floats) -> tuple[Floats, Floats]:

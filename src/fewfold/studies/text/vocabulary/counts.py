@@ -53,7 +53,7 @@ class CountVocabulary(Vocabulary):
     metrics: ClassVar[Mapping[str, MetricWords]] = _METRICS
     same_outputs = "rate"
     squared_error = short_squared_error = _METRICS["poisson_deviance"].name
-    ranking = "share of pairs of an event and a unit of exposure in the right order"
+    ranking = "concordance of its rates with the counts"
     miscalibrated, shifted = "its counts", "the rate has shifted"
     each_half_needs = "a count above 0"
 
