@@ -187,8 +187,8 @@ class Study:
         """The model, not refitted, on labelled rows: `estimate`, `performance` and `warnings`.
 
         `data` is a table with the model's features and the target, or a pair (X, y). It is read
-        as the study's was, unless `where`, `group`, `exposure`, `labels` or an option for reading
-        says otherwise. `join` adds further tables of features.
+        as the study's was, unless `where`, `group`, `exposure`, `weights`, `labels` or an option
+        for reading says otherwise. `join` adds further tables of features.
         `prevalence` gives predictive values where that share is positive. `out` is a
         folder for a page, the figures and the predictions.
         """

@@ -36,11 +36,15 @@ def validate(
     given: dict[str, Any],
 ) -> Validation:
     """Score the stored model on `data`. `given` has the options that override the study's own."""
-    if strange := given.keys() - {*_READING, "group", "exposure", "where", "prevalence"}:
+    if strange := given.keys() - {*_READING, "group", "exposure", "weights", "where", "prevalence"}:
         raise TypeError(f"validate has no option {min(strange)!r}.")
     prevalence = Assessing(prevalence=given.pop("prevalence", None)).prevalence
     if prevalence and len(ledger.header.classes) != 2:
         raise InputError("--prevalence needs a target of two classes. Leave it out.")
+    if given.get("weights") is not None and not ledger.header.metric.takes_weights:
+        raise InputError(
+            f'the metric "{ledger.header.metric_name}" cannot take --weights. Leave it out.'
+        )
     if out is not None:
         _check_folder(out, data, given.get("labels"), given.get("join"), ledger.header.source)
     test = _read(ledger, data, {name: v for name, v in given.items() if v is not None})

@@ -53,7 +53,9 @@ def estimate(
         variances = _Variances(*[scores.unit_variance(scores.influence)] * 2)
     else:
         variances = _Variances.resampled(_blended(scores, scores.influence))
-    stretch = measures_for(scores.target).tail_stretch(scores.metric, scores.tallies)
+    stretch = measures_for(scores.target).tail_stretch(
+        scores.metric, scores.tallies, scores.target, scores.units
+    )
     variances = variances._replace(worse=variances.worse * stretch**2)
     ends = _interval(scores.metric, scores.tested, scores.value, variances, value, comparisons)
     method += f", adjusted for {comparisons} comparisons" * (comparisons > 1)

@@ -84,6 +84,9 @@ def _line(label: str, text: str) -> str:
 
 
 def _summary(task: "Task", facts: "TableFacts", notices: Sequence[Notice]) -> list[tuple[str, str]]:
+    from fewfold.studies.text.weights import population_in_words
+
+    weights = facts.get("weights")
     groups = "" if task.groups is None else f" in {counted(task.target.n_units, 'group')}"
     named = f', named by "{task.id_name}"' if task.id_name else ""
     ordered = "" if task.target.time is None else ", with times"
@@ -103,6 +106,7 @@ def _summary(task: "Task", facts: "TableFacts", notices: Sequence[Notice]) -> li
         ("Missing cells", f"{missing:,} ({100 * missing / cells:.2g}%)" if missing else "none"),
         ("Target", _target(task, facts)),
         ("Classes", _classes(facts["classes"] or {})),
+        ("Weights", f'"{weights["column"]}": {population_in_words(weights)}' if weights else ""),
         ("Warnings", ", ".join(codes)),
         ("Questions", f"{stops}, to answer before a study will run" if stops else "none"),
     ]

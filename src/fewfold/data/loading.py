@@ -61,7 +61,7 @@ from fewfold.data.reading.outcome import (
 )
 from fewfold.data.reading.pairing import check_pairing, row_labels
 from fewfold.data.reading.times import read_time
-from fewfold.data.reading.weights import read_weights, weighted_rows
+from fewfold.data.reading.weights import read_weights, weighted_rows, with_file_weights
 from fewfold.data.table import Schema, Table
 from fewfold.data.target import Target, first_seen_codes
 from fewfold.data.task import Task
@@ -128,7 +128,11 @@ def examined_tasks(source: Any, target: Any, options: Options) -> tuple[Task, Ta
         elif assessing.test is not None:
             own = replace(options.reading, join=assessing.test_join, labels=assessing.test_labels)
             test = read_test_task(
-                assessing.test, own, replace(roles, exposure=None), task, reading.labels
+                assessing.test,
+                own,
+                replace(roles, exposure=None, weights=None),
+                task,
+                reading.labels,
             )
     except InputError:
         # The test rows are read as the study's were, which may be what a stop is about.
@@ -198,6 +202,7 @@ def _read_rows(
     frame = with_joined(
         read_first(file, reading, wanted, narrow), reading, wanted, narrow, roles.id
     )
+    frame, roles = with_file_weights(frame, roles, reading)
     own = frame.positions
     if reading.labels is not None:
         frame = with_labels(frame, target, reading, with_event(roles), test_where=test_where)
@@ -320,7 +325,7 @@ def _read_target(read: _WithOutcome, groups: Text | None) -> Target:
     if named.time:
         target = replace(target, time=read_time(columns, columns.frame.positions[named.time]))
     if not target.regression:
-        return replace(target, positive=positive_class(classes, target.counts, read.positive))
+        return replace(target, positive=positive_class(classes, target.totals, read.positive))
     if read.positive is not None:
         raise InputError(
             f'--positive names a class, but "{named.target}" was read as amounts. '

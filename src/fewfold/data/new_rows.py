@@ -43,6 +43,7 @@ from fewfold.data.reading.matching import (
 from fewfold.data.reading.naming import (
     RoleColumns,
     attached,
+    find_column,
     is_name,
     names_among,
 )
@@ -53,7 +54,7 @@ from fewfold.data.reading.outcome import (
 )
 from fewfold.data.reading.pairing import check_pairing, row_labels
 from fewfold.data.reading.times import read_time
-from fewfold.data.reading.weights import read_weights, weighted_rows
+from fewfold.data.reading.weights import read_weights, weighted_rows, weights_of_test
 from fewfold.data.table import Matrix, Schema, Table
 from fewfold.data.target import Target
 from fewfold.data.task import Matching, NewRows, Task
@@ -99,9 +100,14 @@ def read_test_task(
     """Labelled rows with the features and class codes of `task`: a table, or a pair (X, y).
 
     study_labels: the study's --labels, which serve these rows too if they have none of their own.
+
+    `roles.weights` are these rows' own; without them, those in the study's column are used.
     """
+    weights = roles.weights
+    task = _with_weights_in(task, str(weights)) if is_name(weights) else task
     with _in_the_test_table():
         conventions = task.table.schema.conventions
+        roles = replace(roles, weights=conventions.weights)
         source, y = source if isinstance(source, tuple) and len(source) == 2 else (source, None)
         file = _new_file(source)
         reading = own_reading(file, as_in_study(reading, conventions))
@@ -111,9 +117,21 @@ def read_test_task(
         reading = replace(reading, labels=study_labels) if borrowed else reading
         frame = _with_test_labels(frame, target, reading, roles, task)
         frame, exposure = find_exposure(frame, roles.exposure, conventions)
+        if is_name(weights):
+            find_column(frame, weights)
+        elif weights is not None:
+            check_pairing(row_labels(file.source, reading), weights=weights)
+            frame, name = attached(frame, weights, "weights")
+            task = _with_weights_in(task, name)
         frame = as_in_training(with_id_parts(frame, roles.group), reading, roles.where)
         frame = frame.noting(*_borrowed_stops(frame, task)) if borrowed else frame
         return _test_task(frame, target, roles.group, roles.time, exposure, reading, task)
+
+
+def _with_weights_in(task: Task, column: str) -> Task:
+    schema = task.table.schema
+    schema = replace(schema, conventions=replace(schema.conventions, weights=column))
+    return replace(task, table=Table(task.table.values, schema))
 
 
 def read_rows_set_aside(frame: Frame, named: RoleColumns, reading: Reading, task: Task) -> Task:
@@ -172,7 +190,7 @@ def _read_test(
 ) -> tuple[Task, Columns]:
     # A stored study has no rows, and its model's schema has the summary.
     schema = summarised(task.table, task.target) if task.table.n_rows else task.table.schema
-    weights = frame.find(schema.conventions.weights) if schema.conventions.weights else None
+    frame, weights = weights_of_test(frame, reading, task)
     columns = weighted_rows(Columns(frame, reading, schema.conventions), weights, target)
     columns = exposed_rows(columns, exposure, target)
     frame, follow_up = columns.frame, None

@@ -67,6 +67,8 @@ class Learner(ABC):
     costly_grid: whether its grid takes too long to be tried again by a diagnostic.
     every_level: whether it fits a `LinearFit`, and reads `WithLevels` as it does a matrix.
     averages: whether it is a mean of flexible fits, which match their training rows by design.
+    takes_weights: whether its fits count each row by `Encoded.weights`. If not, it is refused
+        under sampling weights.
 
     `_fit` and `_sweep` see at least two classes, and a row of each.
     """
@@ -77,6 +79,7 @@ class Learner(ABC):
     costly_grid: ClassVar[bool] = False
     every_level: ClassVar[bool] = False
     averages: ClassVar[bool] = False
+    takes_weights: ClassVar[bool] = False
 
     @property
     def most_rows(self) -> int | None:

@@ -51,7 +51,8 @@ class TrainingSet:
         self._paths: dict[Hashable, _Found | Exception] = {}
         self._subsamples: dict[int | None, Ints] = {}
         marked = not task.target.shares_units or informative_blanks(task.table, rows, self._target)
-        encoder = preprocess(task.table, rows, impute=specification.impute, mark_blanks=marked)
+        impute, weights = specification.impute, self._target.weights
+        encoder = preprocess(task.table, rows, impute=impute, mark_blanks=marked, weights=weights)
         self._full_encoder = encoder
         self.features = np.arange(task.table.n_features)
         if (width := specification.budget.width) is not None:

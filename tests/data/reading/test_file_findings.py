@@ -21,7 +21,7 @@ FINDINGS = [
     ("totals-row", "stop", TABLE.replace("p", "0").replace("q", "1") + "Total,90,70,9\n", {}),
     ("unnamed-columns", "stop", TABLE.replace(",b,", ",,"), {}),
     ("unnamed-columns", "note", GENES + ",1,5,2,2\ny,p,q,p,q\n", {"transpose": True}),
-    ("row-weights", "stop", ARFF + "\n", {}),
+    ("row-weights", "action", ARFF + "\n", {}),
     ("zero-total", "stop", TABLE.removeprefix("name") + "s5,0,0,p\n", {"normalise": "total"}),
     ("unmatched-ids", "action", GENES, {"labels": "id,y\ns1,p\ns2,q\ns4,q\nt1,p\n"}),
     ("unmatched-labels", "note", GENES, {"labels": "id,y\ns1,p\ns2,q\ns4,q\nt1,p\n"}),

@@ -239,11 +239,15 @@ def test_quoted_arff_values_keep_their_marks(read):
     assert read(text.replace(",q", f",{levels[1]}")).classes == ("5%, {a}", "it's é\t\\")
 
 
-@pytest.mark.parametrize("row", ["2,q,{5}", "{0 2, 1 q}, {0.5}"])
-def test_unequal_arff_weights_are_a_stop(read, row):
+@pytest.mark.parametrize(("row", "weight"), [("2,q,{5}", 5), ("{0 2, 1 q}, {0.5}", 0.5)])
+def test_unequal_arff_weights_are_used(read, row, weight):
     task = read(ARFF.replace("2,q", row))
     assert contents(task) == contents(read(ARFF))
-    assert notice(task, "row-weights").severity == "stop"
+    assert notice(task, "row-weights").severity == "action"
+    assert task.target.weights / task.target.weights[0] == pytest.approx([1, weight, 1])
+    once = read(ARFF.replace("2,q", row), accept="row-weights")
+    assert once.target.weights is None
+    assert contents(once) == contents(task)
 
 
 @pytest.mark.parametrize(

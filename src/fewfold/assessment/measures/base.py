@@ -124,8 +124,8 @@ class Measures:
         """This, over the number of other sites, is added to the factor on the sites' variance."""
         return 0.0
 
-    def tail_stretch(self, metric: Metric, tallies: Floats) -> float:
-        """How much further the limit on the worse side must reach, from each unit's tallies."""
+    def tail_stretch(self, metric: Metric, tallies: Floats, target: Target, units: Ints) -> float:
+        """How much further the limit on the worse side must reach, from the tallies of `units`."""
         return 1.0
 
     # One site's rows

@@ -134,6 +134,17 @@ class ClassMeasures(Measures):
     def few_sites_factor(self, metric: Metric) -> float:
         return _FEW_SITES_FOR.get(metric.name, _FEW_SITES)
 
+    def tail_stretch(self, metric: Metric, tallies: Floats, target: Target, units: Ints) -> float:
+        """Above 1 for precision, where negative rows have greater weights than positive ones.
+
+        Most samples then lack the rare heavy false alarm. See benchmarks/weights.py.
+        """
+        if target.weights is None or not metric.name.endswith("precision"):
+            return 1.0
+        weights = target.totals / np.maximum(target.effective_counts, 1)
+        ratio = weights[1 - target.positive] / (weights[target.positive] or 1.0)
+        return float(np.clip(ratio**0.25, 1.0, 2.0))
+
     def unscorable(self, header: Header, part: Target) -> str | None:
         """The reason if all rows are of one class: a mean over classes would be its alone."""
         by_row = ("accuracy", "error", "brier", "brier_score", "log_loss")

@@ -86,6 +86,7 @@ class Frame:
     repeated: columns that shared a name, and were told apart by their order.
     labelled: whether columns without names were a data frame's, labelled 0, 1, 2, ...
     events: for each follow-up time that came with its event, what --event would say.
+    weights: the column that holds the weights which the file gave its rows.
     oriented: whether the reader has put the samples in rows already.
     applied: the conditions of --where that chose a long table's rows, before it was reshaped.
     layer: the layer of an h5ad file, where one was asked for.
@@ -116,6 +117,7 @@ class Frame:
     repeated: frozenset[str] = frozenset()
     labelled: bool = False
     events: Mapping[str, str] = field(default_factory=dict)
+    weights: str | None = None
     oriented: bool = False
     applied: tuple[str, ...] = ()
     layer: str | None = None

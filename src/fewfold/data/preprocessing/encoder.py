@@ -142,7 +142,7 @@ class Encoder:
 
     def encoded(self, X: Matrix, target: Target, balanced: bool = False) -> Encoded:
         """Join a matrix that this encoder made to its rows' target."""
-        weights = target.balancing[target.y] if balanced else np.ones(len(target))
+        weights = target.row_weights * (target.balancing[target.y] if balanced else 1.0)
         columns = self.starts, self.discrete, self.center, self.scale
         return Encoded(X, *columns, target, weights, self.level)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from fewfold.arrays import Bools, Floats, Ints
 from fewfold.data.target import Target
+from fewfold.data.weighting import mean_and_variance
 
 # With fewer levels, a tree can separate them one indicator at a time.
 FEWEST_LEVELS = 6
@@ -44,16 +45,18 @@ def level_means(codes: Ints, indicated: Bools, target: Target) -> list[LevelMean
     if np.count_nonzero(np.bincount(codes) > 1) < FEWEST_LEVELS:
         return []
     stored = units_at(codes, count, target) >= np.where(indicated, _FEWEST_TO_SHARE, FEWEST_UNITS)
-    splits, found = list(_splits(target)), []
+    splits, found, weights = list(_splits(target)), [], target.row_weights
     for y in outputs_of(target):
-        prior, crossed = _prior_rows(codes, y), np.zeros(len(y))
+        prior, crossed = _prior_rows(codes, y, weights), np.zeros(len(y))
         for known, rest in splits:
-            crossed[rest] = _effects(codes[known], y[known], count, prior)[codes[rest]]
-        evidence = crossed @ (y - y.mean()) / (np.linalg.norm(crossed) * y.std() or 1.0)
+            effects = _effects(codes[known], y[known], weights[known], count, prior)
+            crossed[rest] = effects[codes[rest]]
+        (mean, variance), weighted = mean_and_variance(y, target.weights), weights * crossed
+        evidence = weighted @ (y - mean) / (np.linalg.norm(weighted) * np.sqrt(variance) or 1.0)
         if evidence > _EVIDENCE:
-            effects = _effects(codes, y, count, prior) * stored
+            effects = _effects(codes, y, weights, count, prior) * stored
             training = np.where(indicated[codes], effects[codes], crossed)
-            means, own = (np.clip(y.mean() + e, y.min(), y.max()) for e in (effects, training))
+            means, own = (np.clip(mean + e, y.min(), y.max()) for e in (effects, training))
             found += [LevelMeans(means, own, float(evidence))] if np.ptp(own) else []
     return sorted(found, key=lambda one: -round(one.evidence, 9))[:_MOST_COLUMNS]
 
@@ -88,17 +91,27 @@ def _splits(target: Target) -> Iterator[tuple[Bools, Bools]]:
             yield known, rest
 
 
-def _effects(codes: Ints, y: Floats, count: int, prior: float) -> Floats:
+def _by_level(codes: Ints, y: Floats, weights: Floats, count: int = 0) -> tuple[Floats, Floats]:
+    """Each level's distance from the mean, and its effective number of rows."""
+    centred = y - np.average(y, weights=weights)
+    sums, totals, squares = (
+        np.bincount(codes, weights * by, count) for by in (centred, 1, weights)
+    )
+    seen = totals > 0
+    return sums / np.where(seen, totals, 1.0), totals**2 / np.where(seen, squares, 1.0)
+
+
+def _effects(codes: Ints, y: Floats, weights: Floats, count: int, prior: float) -> Floats:
     """Each level's distance from the mean, as if it had `prior` more rows that lie at the mean."""
-    sums, sizes = np.bincount(codes, y - y.mean(), count), np.bincount(codes, minlength=count)
-    return np.where(sizes >= FEWEST_UNITS, sums / (sizes + prior), 0.0)
+    distances, sizes = _by_level(codes, y, weights, count)
+    return distances * sizes / (sizes + prior)
 
 
-def _prior_rows(codes: Ints, y: Floats) -> float:
+def _prior_rows(codes: Ints, y: Floats, weights: Floats) -> float:
     """The variance within levels over that between them, by one-way analysis of variance."""
-    sizes, centred = np.bincount(codes), y - y.mean()
-    levels, rows = np.count_nonzero(sizes), len(y)
-    between = (np.bincount(codes, centred) ** 2 / np.maximum(sizes, 1)).sum()
-    within = (centred @ centred - between) / (rows - levels)
-    spread = (between - (levels - 1) * within) / (rows - sizes @ sizes / rows)
+    distances, sizes = _by_level(codes, y, weights)
+    levels, rows = np.count_nonzero(sizes), sizes.sum()
+    errors = y - np.average(y, weights=weights) - distances[codes]
+    within = np.average(errors**2, weights=weights) * rows / max(rows - levels, 1e-9)
+    spread = (sizes @ distances**2 - (levels - 1) * within) / (rows - sizes @ sizes / rows)
     return float(np.clip(within / spread, 1.0, rows)) if spread > 0 else float(rows)

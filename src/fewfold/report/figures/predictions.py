@@ -43,6 +43,7 @@ _SQUARE = (WIDTH, 3.3)
 _MOST_NAMED_CURVES = 6
 _MOST_CLASSES = 25
 _MOST_POINTS = 800
+_BY_WEIGHT = ". Each counts by its weight, and the weights average 1"
 _AVERAGED = (
     ": the mean over held-out parts. Small parts flatter its left end, so read no sensitivity "
     "off it"
@@ -60,14 +61,16 @@ def prediction_plots(result: Result, ledger: Ledger) -> Iterator[Plot]:
 
 def confusion_plots(result: Result) -> Iterator[Plot]:
     rows = "Held-out rows by true and predicted class, averaged over repeats"
+    rows += _BY_WEIGHT * ("weights" in result)
     yield from _confusion_plots(result["diagnostics"]["classes"], rows)
 
 
 def test_table_plots(details: TestDetails, header: Header, tested: Tested) -> Iterator[Plot]:
     """The same figures for a test table, under names that begin with "test-"."""
+    rows = "Test rows by true and predicted class" + _BY_WEIGHT * ("weights" in details)
     found = [
         *_curve_plots(details, header.facts["positive"], ""),
-        *_confusion_plots(details["confusion"], "Test rows by true and predicted class"),
+        *_confusion_plots(details["confusion"], rows),
         *survival_plots(details["survival"], header.target_name, "Test rows"),
     ]
     if details["residuals"]:

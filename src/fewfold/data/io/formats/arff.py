@@ -12,9 +12,8 @@ from typing import IO
 
 import numpy as np
 
-from fewfold.data.decisions import stop
 from fewfold.data.io.cells import Gatherer, gather
-from fewfold.data.io.frame import ExpectedColumns, Frame
+from fewfold.data.io.frame import ExpectedColumns, Frame, as_words
 from fewfold.data.io.layout import Layout, Record, clean_name, shortened
 from fewfold.data.io.streams import Stream, next_line
 from fewfold.errors import InputError, counted, quoted
@@ -72,7 +71,7 @@ class _Parser:
     """The attributes of an open file, then its rows. `line` is the number of the one last read."""
 
     def __init__(self) -> None:
-        self.line, self.weights = 0, set[str]()
+        self.line, self.weights = 0, dict[int, str]()
 
     def attributes(self, file: IO[str]) -> list[_Attribute]:
         self.line, found = 0, list[_Attribute]()
@@ -92,7 +91,7 @@ class _Parser:
         defaults = [attribute.default for attribute in attributes]
         for words in self._lines(file):
             weighted = len(words) > 3 and words[-3] == "{" and words[-1] == "}"
-            self.weights.add(words[-2].removesuffix(".0") if weighted else "1")
+            self.weights[self.line] = words[-2].removesuffix(".0") if weighted else "1"
             words = words[:-3] if weighted else words
             cells = _spread(words, defaults) if words[0] == "{" else _values(words)
             if len(cells) == len(attributes) + 1 and not words[-1]:
@@ -135,12 +134,14 @@ def read_arff(stream: Stream, reading: Reading, wanted: ExpectedColumns) -> Fram
             "save the table as CSV."
         ) from None
     if (
-        len(parser.weights) > 1
+        len(set(parser.weights.values())) > 1
         and not wanted.for_labels
         and (wanted.target or not wanted.for_model)
     ):
-        message = f'the rows of "{stream.name}" have unequal weights, which fewfold does not use.'
-        frame = frame.noting(stop("row-weights", message, (), unless="each row may count once"))
+        assert frame.lines is not None
+        name, lines = frame.free_name("row_weight"), frame.lines[frame.rows].tolist()
+        frame = frame.with_text(name, as_words([parser.weights[line] for line in lines]))
+        frame = replace(frame, weights=name)
     declared = frozenset(a.name for a in attributes if a.levels is not None)
     return replace(frame, declared=declared, decimal=".")
 
