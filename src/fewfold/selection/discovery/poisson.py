@@ -118,15 +118,15 @@ def poisson_tests(
 def _tests(
     design: Design, null: _Fit, known: Floats, X: Floats, free: Ints
 ) -> tuple[_Fit, list[FTest], Floats]:
-    """The fit with X, its two tests, and the information on its first slope: NaN if unbounded.
+    """The fit with X, its two tests, and the information on its slopes: NaN if unbounded.
 
     free: the rows, less the covariates' columns.
     """
     fit = null.beside(known, X)
     gain = np.maximum(2 * (fit.likelihood - null.likelihood), 0.0)
     before, after = (one.apart(known, X) for one in (null, fit))
-    information = np.square(after[:, :, 0]).sum(axis=1)
-    bounded = information > _UNBOUNDED * np.square(before[:, :, 0]).sum(axis=1)
+    information = np.square(after).sum(axis=(1, 2))
+    bounded = information > _UNBOUNDED * np.square(before).sum(axis=(1, 2))
     count = basis(X)[1]
     left = free - count
     rows = (fit.means > 0).sum(axis=1)
