@@ -14,6 +14,7 @@ from fewfold.data.table import Matrix
 from fewfold.errors import InputError, counted, quoted
 from fewfold.export.columns import encoded_columns
 from fewfold.learners.sklearn_fit import SklearnFit, StoredSklearnFit
+from fewfold.options.accepting import check_codes
 from fewfold.procedure.links.base import Link
 from fewfold.procedure.links.classes import Decision
 from fewfold.procedure.links.counts import Rate
@@ -68,6 +69,7 @@ class _DeliveredEstimator(BaseEstimator):
     def _values(self, X: Any) -> Matrix:
         if not self.n_features_in_:
             return np.empty((np.shape(X)[0], 0))
+        check_codes(accept)
         return checked_values(self._named(X), self._delivered.schema, self._accepted)
 
     @property

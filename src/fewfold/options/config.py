@@ -27,8 +27,13 @@ _OWN = (
 KEYS = {flag.name: flag for flag in (*_OWN, *STUDY) if flag.name != "config"}
 # Stops are answered with these. To replace the file's list would bring back what it had settled.
 _ADDED = ("accept", "categorical", "drop", "keep", "missing", "raw", "where")
-# Each of a group rules the others out.
-_RIVALS = (OPERATING_POINTS, ("test", "test_where"), ("header_row", "no_header"))
+# The options that each of these rules out.
+_RIVALS = dict.fromkeys(OPERATING_POINTS, OPERATING_POINTS) | {
+    "test": ("test_where",),
+    "test_where": tuple(key for key in KEYS if key.startswith("test")),
+    "header_row": ("no_header",),
+    "no_header": ("header_row",),
+}
 _WORDS_ONLY = {"data", "out"} | {
     field.name
     for group in vars(Options()).values()
@@ -71,7 +76,7 @@ def refuse_objects(settings: Mapping[str, Any], config: str | Path | None) -> No
 def overridden(settings: Mapping[str, Any], given: Mapping[str, Any]) -> Settings:
     """The settings, where those `given` win. None is not given."""
     given = {key: value for key, value in given.items() if value is not None}
-    beaten = {key for group in _RIVALS if given.keys() & group for key in group}
+    beaten = {rival for key in given for rival in _RIVALS.get(key, ())}
     found = {key: value for key, value in settings.items() if key not in beaten}
     for key, other in (("drop", "keep"), ("keep", "drop")):
         if key in given and other in found:

@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any, Self
 
 from fewfold.errors import InputError, unknown
+from fewfold.options.accepting import check_codes
 from fewfold.options.files import as_option
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -70,6 +71,7 @@ class Reading:
         if self.header_row is not None and self.no_header:
             raise InputError("--header-row and --no-header contradict each other. Pass only one.")
         _check_choice("dates", self.dates)
+        check_codes(self.accept)
 
     @property
     def first_line(self) -> int:

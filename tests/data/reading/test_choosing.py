@@ -110,6 +110,12 @@ def test_blanks_meet_no_comparison_and_are_counted():
     assert any('keeps 1 row with a blank in "day"' in n.message for n in task.notices)
 
 
+def test_a_bound_is_met_in_single_precision_too():
+    table = TABLE.assign(dose=np.resize(np.float32([0.1, 0.7, 0.9]), 60))
+    counts = [len(read(table, where=f"dose{end}")[0].ids) for end in ("<=0.1", ">0.1", ">=0.7")]
+    assert counts == [20, 40, 40]
+
+
 def test_a_sign_may_be_part_of_a_name_or_a_value():
     table = TABLE.assign(**{"age>30": np.arange(60) % 3, "size": np.resize([">50", "<=20"], 60)})
     assert len(read(table, where="age>30=1")[0].ids) == 20

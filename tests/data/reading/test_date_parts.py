@@ -64,17 +64,16 @@ def test_the_parts_are_those_of_the_clock_as_written(cells):
     [
         ("%Y-%m-%d", ["elapsed", "month", "weekday"]),
         ("%Y-%m", ["elapsed", "month"]),
-        ("2023-03-%H 08:00", None),
         ("%H:%M", ["hour"]),
     ],
 )
 def test_parts_that_never_vary_or_mean_nothing_are_left_out(form, kinds):
-    cells = STAMPS.dt.strftime(form)
-    if kinds is None:
-        with pytest.raises(InputError, match='"2023-03-00 08:00" is not a date'):
-            parts(cells)
-    else:
-        assert list(parts(cells)) == [f"ts:{kind}" for kind in kinds]
+    assert list(parts(STAMPS.dt.strftime(form))) == [f"ts:{kind}" for kind in kinds]
+
+
+def test_a_day_that_does_not_exist_is_named():
+    with pytest.raises(InputError, match='row 1: "2023-03-00" is not a date'):
+        parts(STAMPS.dt.strftime("2023-03-%H"))
 
 
 def test_day_and_month_are_never_guessed():
@@ -152,6 +151,11 @@ def test_dates_that_would_give_the_wrong_hour_stop_a_prediction(study, form, cod
     with pytest.raises(InputError, match=f"--accept {code}:ts"):
         study.predict(new)
     assert len(study.predict(new, accept=code)) == len(new)
+
+
+def test_a_number_is_no_date(study):
+    with pytest.raises(InputError, match='"2023" is not a date'):
+        study.predict(pd.DataFrame({"ts": [2023]}))
 
 
 def test_winter_time_and_a_new_month_do_not(study):

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fewfold.arrays import Array, Bools
+from fewfold.arrays import Array, Bools, Floats
 from fewfold.data.io.frame import Frame
 from fewfold.data.io.reshaping import Narrowing
 from fewfold.data.io.spelling import is_missing
@@ -94,7 +94,7 @@ class Condition:
             table, _ = blank_codes(table, find_codes(table, columns.reading.accept))
             with suppress(ValueError):
                 if math.isfinite(value := float(self.values)):
-                    return table.dense()[:, 0], value, value
+                    return table.dense()[:, 0], *_roundings(value, table.dense())
             example = "numbers. Give one number, like 20 or 0.5."
         raise InputError(
             f'{start}: "{self.values}" cannot be compared with "{self.column}", which holds '
@@ -104,6 +104,14 @@ class Condition:
     def _listed(self) -> list[str]:
         values = next(csv.reader([" ".join(self.values.splitlines())], skipinitialspace=True))
         return [value.strip() for value in values if value.strip()] or [""]
+
+
+def _roundings(value: float, cells: Floats) -> tuple[float, float]:
+    """The least and greatest cell that equals the value: in single precision, 0.1 is not 0.1."""
+    with np.errstate(over="ignore"):
+        single = np.array_equal(cells, cells.astype(np.float32), equal_nan=True)
+        near = float(np.float32(value)) if single and not value.is_integer() else value
+    return min(value, near), max(value, near)
 
 
 def as_typed(texts: Iterable[str]) -> str:

@@ -172,7 +172,7 @@ def _listed_columns(frame: Frame, roles: Roles, single: set[str]) -> dict[str, A
     lists |= {"raw": find("raw", single), "drop": find("drop", spared)}
     # To name such a column makes it a feature, which a wildcard must not do by accident.
     no_features = {*frame.annotations, *filter(subject_name, frame.names * bool(roles.categorical))}
-    lists["categorical"] = find("categorical", {*single, *no_features})
+    lists["categorical"] = find("categorical", {*single, *sources, *no_features})
     if only := find("only", single):
         spared |= {*only, *lists["show"], *lists["drop"], frame.id_name or ""}
         lists["drop"] += tuple(labels_first(frame, frame.positions.keys() - spared))

@@ -20,6 +20,8 @@ _ZONED = re.compile(
     r"(?i)(.*[0-9]:[0-9]{2}(?:[.,][0-9]+)?\s?(?:[ap]m)?)\s?"
     r"(?:z|utc|gmt|([+-])([0-9]{1,2}):?([0-9]{2})?)"
 )
+# The library would read 2023 or 12.5 as a date. Of numbers, only one such as 20240331 is one.
+_NUMBER = re.compile(r"(?![0-9]{8}$)[0-9]+[.,]?[0-9]*")
 _NO_DATE = "1970-01-01"  # The day that a bare time of day is put on.
 
 
@@ -47,7 +49,8 @@ def read_dates(columns: Columns, column: int, usual: str | None = None) -> Dates
     order = columns.reading.dates or _order(words, usual, f'column "{columns.frame.names[column]}"')
     clock = _moments(words, order or "dmy").dt.tz_localize(None).to_numpy("datetime64[us]")
     filled = np.array([word != "" for word in words], bool)
-    if (wrong := filled & np.isnat(clock)).any():
+    numbers = np.array([bool(_NUMBER.fullmatch(word)) for word in words], bool)
+    if (wrong := filled & np.isnat(clock) | numbers).any():
         remedy = "Write it like 2024-03-31, or name the word with --missing."
         raise columns.refuse_cell(column, wrong[codes], "is not a date", remedy)
     zones = {(60 * int(z[3] or 0) + int(z[4] or 0)) * (-1) ** (z[2] == "-") for z in zoned if z}
