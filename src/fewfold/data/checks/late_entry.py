@@ -42,13 +42,13 @@ def late_entry_notices(columns: Columns, task: Task, asked: Collection[str]) -> 
         return []
     one, target = len(found) == 1, task.target_name
     message = (
-        f"{quoted(found)} {'looks' if one else 'look'} like the time at which each row came under "
-        f'observation, before its time in "{target}". Late entry is not modelled: every row is '
-        "taken to be at risk from 0, so the risks would be too low."
+        f'{quoted(found)} {"stays" if one else "stay"} below each row\'s time in "{target}", as the '
+        "time of a late entry does. Late entry is not modelled: every row is taken to be at risk "
+        "from 0, so the risks would be too low."
     )
-    remedies = [Remedy("rows did enter late, make the target the time since entry", ())]
+    remedies = [Remedy("rows came under observation only then, make the target the time since", ())]
     if named.isdisjoint(found) and task.kept_names.isdisjoint(found):
-        later = f"{'it is' if one else 'they are'} not known when follow-up starts"
+        later = f"{'it tells' if one else 'they tell'} of something that happened during follow-up"
         remedies.append(Remedy(later, for_each("--drop", found)))
     unless = f'every row was followed from 0 in "{target}"'
     return [stop("late-entry", message, found, *remedies, unless=unless)]
