@@ -39,7 +39,7 @@ SPECIAL = {
     "ool_Proteomics_validation": ("DOS", {"labels": "projects/ool_DOS_validation.csv"}),
     "ool_CyTOF": ("DOS", OOL),
     "ool_Proteomics": ("DOS", OOL),
-    "recurrence_": ("time", {"event": "status=rec"}),
+    "recurrence_": ("time", {"event": "status=rec", "competing": "nmrec"}),
     "ENB2012": ("Y1", {}),
     "GSE19161": ("survival in months", {"event": "event indicator"}),
     "all_aml_train.gct": ("class", {"labels": "raw/all_aml_train.cls"}),

@@ -13,7 +13,7 @@ from fewfold.data.kinds import CLASSIFICATION, COUNT
 from fewfold.data.target import Target
 from fewfold.data.task import Label
 from fewfold.diagnostics.guard import for_kinds, guarded
-from fewfold.metrics.survival import outcomes_by
+from fewfold.metrics.survival import outcomes_at_horizon
 
 _ROC_POINTS = 101
 _MOST_ROC_CLASSES = 20
@@ -97,9 +97,7 @@ def curves(target: Target, classes: Sequence[Label], made: Made) -> Curves:
 def _decisions_at_horizon(target: Target, made: Made) -> DecisionCurve | None:
     """Rows are weighted for censoring, so treating all finds exactly the observed risk."""
     rows, predictions = joined(made)
-    cases, weights = (
-        part[:, 0] for part in outcomes_by(target.take(rows), target.score_times[-1:])
-    )
+    cases, weights = outcomes_at_horizon(target.take(rows))
     if not cases.any():
         return None
     return decision_curve(

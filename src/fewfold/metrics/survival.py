@@ -16,8 +16,8 @@ from fewfold.kernels.concordance import count_concordant
 from fewfold.metrics.base import Metric, Predictions, all_rows, mean_of, with_count
 
 
-def outcomes_by(target: Target, times: Floats) -> tuple[Bools, Floats]:
-    """Whether each row had the event by each time, and its inverse-censoring weight: (rows, times).
+def _outcomes_by(target: Target, times: Floats) -> tuple[Bools, Floats]:
+    """Who had the event by each time, and their inverse-censoring weights: (rows, times).
 
     A row censored earlier counts for nothing, and the others for more. One censored at that very
     time is known to have lasted through it, as on the last day of follow-up.
@@ -26,6 +26,12 @@ def outcomes_by(target: Target, times: Floats) -> tuple[Bools, Floats]:
     followed = np.where(y < times, censoring.just_before(y), censoring.just_before(times))
     weights = ((y >= times) | target.ended[:, None]) / np.maximum(followed, LEAST_FOLLOWED)
     return target.events[:, None] & (y <= times), weights
+
+
+def outcomes_at_horizon(target: Target) -> tuple[Bools, Floats]:
+    """Whether each row had the event by the horizon, and its inverse-censoring weight."""
+    cases, weights = _outcomes_by(target, target.score_times[-1:])
+    return cases[:, 0], weights[:, 0]
 
 
 def _pairs(stages: Ints, risks: Floats, first: Floats, second: Floats) -> Floats:
@@ -72,13 +78,14 @@ def _number_pairs(target: Target, predictions: Predictions) -> Floats:
 
 def _uno_pairs(target: Target, predictions: Predictions) -> Floats:
     """Tallies of Uno's C: events by the horizon, weighted by the inverse chance of follow-up."""
-    cases, weights = outcomes_by(target, target.score_times[-1:])
-    return _timed_pairs(target, predictions.values, cases[:, 0], weights[:, 0]) * _scorable(target)
+    return _timed_pairs(target, predictions.values, *outcomes_at_horizon(target)) * _scorable(
+        target
+    )
 
 
 def _horizon_pairs(target: Target, predictions: Predictions) -> Floats:
     """Tallies of the time-dependent AUC: each row with the event by the horizon, against others."""
-    cases, weights = (part[:, 0] for part in outcomes_by(target, target.score_times[-1:]))
+    cases, weights = outcomes_at_horizon(target)
     stages = (~cases).astype(np.int64)
     return _pairs(stages, predictions.values, weights, weights) * _scorable(target)
 
@@ -86,7 +93,7 @@ def _horizon_pairs(target: Target, predictions: Predictions) -> Floats:
 def _squared_errors(target: Target, predictions: Predictions) -> Floats:
     """The Brier score's errors, (..., rows, times), with inverse-censoring weights."""
     assert predictions.scores is not None
-    cases, weights = outcomes_by(target, target.score_times)
+    cases, weights = _outcomes_by(target, target.score_times)
     errors: Floats = (predictions.scores - ~cases) ** 2 * weights * _scorable(target)
     return errors
 

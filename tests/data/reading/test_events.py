@@ -120,6 +120,11 @@ def test_a_competing_events_time_may_stand_in_either_column():
     assert np.array_equal(task.target.y, ENDINGS.time)
 
 
+def test_two_endings_without_times_stop():
+    table = ENDINGS.assign(time=ENDINGS.time.where(ENDINGS.status == "relapse"))
+    assert "missing-times" in {n.code for n in stops(table, event="status", competing="death")}
+
+
 def test_a_feature_that_gives_away_the_competing_event_stops():
     table = ENDINGS.assign(buried=ENDINGS.status == "death")
     (found,) = stops(table, event="status", competing="death")

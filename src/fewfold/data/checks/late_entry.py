@@ -42,9 +42,9 @@ def late_entry_notices(columns: Columns, task: Task, asked: Collection[str]) -> 
         return []
     one, target = len(found) == 1, task.target_name
     message = (
-        f'{quoted(found)} {"stays" if one else "stay"} below each row\'s time in "{target}", as the '
-        "time of a late entry does. Late entry is not modelled: every row is taken to be at risk "
-        "from 0, so the risks would be too low."
+        f'{quoted(found)} stay{"s" * one} below each time in "{target}", as the time of a late '
+        "entry does. Late entry is not modelled: every row is taken to be at risk from 0, so the "
+        "risks would be too low."
     )
     remedies = [Remedy("rows came under observation only then, make the target the time since", ())]
     if named.isdisjoint(found) and task.kept_names.isdisjoint(found):

@@ -140,9 +140,7 @@ def _meanings(
     if column.meaning is not None:
         means_event = np.isin(each, codes[column.meaning.met(columns, "--event")])
         if both := [words[at] for at in each[means_event & competes]]:
-            raise InputError(
-                f"{quoted(both)} is given to both --event and --competing."
-            )
+            raise InputError(f"{quoted(both)} is given to both --event and --competing.")
         return means_event, competes, True
     if column.competing and competes.all():
         raise InputError(f'--competing names every value of "{column.name}". Leave out the event.')
@@ -153,14 +151,15 @@ def _meanings(
 
 
 def _untimed(columns: Columns, target: str, codes: Ints, words: list[str]) -> str | None:
-    """The rows of one ending, in words, if they lack a time far more often than the rest."""
+    """The rows of one ending, in words, if they lack a time far more often than another's."""
     from scipy.special import bdtrc
 
     lacking = ~(_times(columns, target) > 0)
-    for code, word in enumerate(words):
-        own, others = lacking[codes == code], lacking[(codes != code) & (codes >= 0)]
-        usual = (others.sum() + 0.5) / (len(others) + 1)
-        material = len(others) and own.mean() >= max(_OFTEN_UNTIMED, 2 * usual)
+    by_value = {word: lacking[codes == code] for code, word in enumerate(words) if code in codes}
+    shares = {word: (own.sum() + 0.5) / (len(own) + 1) for word, own in by_value.items()}
+    for word, own in by_value.items():
+        usual = min((share for other, share in shares.items() if other != word), default=1.0)
+        material = own.mean() >= max(_OFTEN_UNTIMED, 2 * usual)
         if material and bdtrc(own.sum() - 1, len(own), usual) < 1e-4:
             return f'{own.sum():,} of the {len(own):,} rows with "{word}"'
     return None

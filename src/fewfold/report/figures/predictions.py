@@ -115,7 +115,7 @@ def _curve_plots(found: Curves, positive: str | None, averaged: str) -> Iterator
     if decisions := found["decision_curve"]:
         rule, among = f'as "{positive}" from some probability up', "share of the class"
         if positive is None:
-            rule, among = "from some predicted risk of the event by the horizon up", "overall risk"
+            rule, among = "when its risk by the horizon reaches a threshold", "overall risk"
         caption = (
             f"Treating a row {rule}: the rows rightly treated, less those wrongly treated, as a "
             "share of all. At a threshold of 0.2, four wrong ones cancel a right one. The model "

@@ -115,7 +115,7 @@ class SurvivalVocabulary(Vocabulary):
     """Beside the common words, it has those that differ under competing risks."""
 
     metrics: ClassVar[Mapping[str, MetricWords]] = _METRICS
-    papers = _PAPERS
+    papers: tuple[Paper, ...] = _PAPERS
     evidence = "events"  # A censored row tells little.
     same_outputs = "survival curve"
     squared_error = "error of the predicted survival (integrated Brier score)"
