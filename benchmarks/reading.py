@@ -1,5 +1,7 @@
 """Reading and checking a CSV: time against pandas, peak memory, and growth with size.
 
+Then joining five files, against reading them. `python -m benchmarks.reading join` does only that.
+
 Each figure comes from a process of its own, so that its peak memory is its own too.
 """
 
@@ -16,6 +18,7 @@ import pandas as pd
 from benchmarks.harness import cpu_seconds, print_header, print_row
 
 SHAPES = [((100, 5_000), (100, 50_000)), ((50_000, 50), (500_000, 50))]
+FILES, JOINED = 5, (500, 20_000)
 
 
 def write_table(path, rows, features):
@@ -60,6 +63,47 @@ def measured(folder, shape):
     return {key: (max if key == "memory" else min)(run[key] for run in runs) for key in runs[0]}
 
 
+def write_assay(path, seed, prefix, rows, features):
+    """A file with the samples in an order of its own."""
+    rng = np.random.default_rng(seed)
+    pool = np.array([f"{value:.6g}" for value in rng.standard_normal(200_000)], object)
+    with path.open("w") as file:
+        print("sample", *(f"{prefix}{j:05d}" for j in range(features)), sep=",", file=file)
+        for sample in rng.permutation(rows):
+            cells = pool[rng.integers(len(pool), size=features)]
+            file.write(f"S{sample}," + ",".join(cells.tolist()) + "\n")
+
+
+def joining_row(folder, shared):
+    """Both ways end in tables of features that are ready for the checks."""
+    from fewfold.data.loading import read_unchecked
+    from fewfold.options import Reading, Roles
+
+    paths = [Path(folder) / f"assay{k}.csv" for k in range(FILES)]
+    for k, path in enumerate(paths):
+        write_assay(path, k, "g" if shared else f"g{k}_", *JOINED)
+    y, roles = np.arange(JOINED[0]) % 2, Roles(id="sample")
+
+    def read(path, join=None):
+        return read_unchecked(path, y, Reading(join=join), roles)[0]
+
+    apart, tasks = cpu_seconds(lambda: [read(path) for path in paths], repeats=2)
+    last = pd.DataFrame(tasks[-1].table.values, tasks[-1].ids)
+    del tasks
+    together, task = cpu_seconds(lambda: read(paths[0], paths[1:]), repeats=2)
+    assert np.array_equal(task.table.values[:, -JOINED[1] :], last.loc[task.ids])
+    names = "the same in all" if shared else "different"
+    print_row(names, f"{apart:.2f}", f"{together:.2f}", f"{together / apart:.2f}")
+
+
+def joining():
+    files = "{} files of {:,} x {:,}".format(FILES, *JOINED)
+    print_header(f"names in {files}", "read one by one, s", "read and joined, s", "ratio")
+    with tempfile.TemporaryDirectory() as folder:
+        for shared in (False, True):
+            joining_row(folder, shared)
+
+
 def main():
     print_header(
         "table",
@@ -86,4 +130,11 @@ def main():
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(sys.argv[1]))) if sys.argv[1:] else main()
+    if sys.argv[1:] == ["join"]:
+        joining()
+    elif sys.argv[1:]:
+        print(json.dumps(measure(sys.argv[1])))
+    else:
+        main()
+        print()
+        joining()
