@@ -210,7 +210,9 @@ class _Fitter:
         steps = tuple(map(_described, learner.grid()))
         return self._validation_curve(learner, steps, self._sweep(learner, view.data, view.both))
 
-    def _boosting(self) -> ValidationCurve:
+    def _boosting(self) -> ValidationCurve | None:
+        if self._task.target.weights is not None and not AdaBoost.takes_weights:
+            return None
         view = self._working
         learner = AdaBoost(rounds=tuple(r for r in _ROUNDS if r <= self._job.size.rounds))
         calls = self._sweep(learner, view.data, view.both)

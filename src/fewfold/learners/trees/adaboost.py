@@ -30,7 +30,6 @@ class AdaBoost(Learner):
     """SAMME on stumps of least weighted error; for regression, AdaBoost.R2 on small trees."""
 
     name = "adaboost"
-    takes_weights = True
 
     rounds: tuple[int, ...] = (10, 30, 100, 200)
 

@@ -8,6 +8,7 @@ import numpy as np
 from fewfold.arrays import Array, Floats, Ints
 from fewfold.data.preprocessing.encoded import Encoded
 from fewfold.data.target import Target
+from fewfold.data.weighting import effective_size
 from fewfold.kernels.committees import count_draws, tally_out_of_bag
 from fewfold.learners.trees.committee import plain
 from fewfold.learners.trees.growing import seeds_from
@@ -78,16 +79,18 @@ def draw_bags(
     A larger ensemble begins with the samples of a smaller one.
 
     repeats: for each unit, in order, how many units it stands for.
-    rates: for each row, how likely its unit is to be drawn, beside the others.
+    rates: for each row, how likely its unit is to be drawn, beside the others. A sample then
+        has the effective number of units, as further copies of likely ones tell a tree nothing.
     """
     names, firsts, units = np.unique(units, return_index=True, return_inverse=True)
     chances = None if rates is None else rates[firsts] / rates[firsts].sum()
     tickets = np.arange(len(names)).repeat(1 if repeats is None else repeats)
     rng, size = np.random.default_rng(seed), max(_MOST_DRAWS // len(tickets), 1)
+    draws = len(tickets) if chances is None else round(effective_size(chances))
     copies = np.empty((members, len(units)), np.uint8)
     for start in range(0, members, size):
         batch = copies[start : start + size]
-        drawn = rng.choice(len(tickets), (len(batch), len(tickets)), p=chances)
+        drawn = rng.choice(len(tickets), (len(batch), draws), p=chances)
         count_draws(drawn, tickets, units, batch)
     return Bags(copies, seeds_from(seed, members))
 

@@ -21,7 +21,10 @@ class Importance(Selector):
     measure: Measure
 
     most_rows = TREE_ROWS
-    takes_weights = True
+
+    @property
+    def takes_weights(self) -> bool:  # type: ignore[override]
+        return self.measure.ensemble.takes_weights
 
     def citation(self, kind: TaskKind) -> Citation:
         return self.measure.citation(kind)

@@ -29,16 +29,12 @@ def weights_in_words(facts: TableFacts) -> str:
 
 def weights_notices(facts: TableFacts) -> Iterator[Notice]:
     if "weights" in facts:
-        left_out = (
-            "Claims, the Bayes error and the markers of each class"
-            if facts["classes"]
-            else "Claims"
-        )
+        left_out = ["claims", *["the Bayes error", "the classes' markers"] * bool(facts["classes"])]
         yield Notice(
             "weights",
             "fits, scores, curves and tests count each row by its weight. Numbers of rows, and "
-            f"lists and plots of single rows, are of the table as it is. {left_out} cannot take "
-            "weights, so they are left out.",
+            "lists and plots of single rows, are of the table as it is. These cannot take "
+            f"weights, and are left out: {', '.join(left_out)} and the comparison with AdaBoost.",
             severity="note",
         )
 
