@@ -243,14 +243,13 @@ def test_each_printed_answer_settles_its_stop(cli, tmp_path, code, table, given)
     printed = re.findall(r"(?m)^   If .*?: (--.*)$", cli(*command, "--write-config", draft).stdout)
     text = draft.read_text("utf-8")
     answers = list(re.finditer(r"(?m)(^# .*\n)+", text))
-    assert len(answers) == len(printed)
-    for answer in answers:
+    left = {line: open_codes(shlex.split(line)) for line in printed}
+    for answer, line in zip(answers, printed, strict=True):
         uncommented = re.sub("(?m)^# ", "", answer[0])
         draft.write_text(text[: answer.start()] + uncommented + text[answer.end() :], "utf-8")
-        assert json.loads(cli("check", "--config", draft, "--json").stdout)["decisions"] == []
-    assert printed and {line: open_codes(shlex.split(line)) for line in printed} == {
-        line: [] for line in printed
-    }
+        decisions = json.loads(cli("check", "--config", draft, "--json").stdout)["decisions"]
+        assert [decision["code"] for decision in decisions] == left[line]
+    assert printed and left == {line: [] for line in printed}
 
 
 @pytest.fixture(scope="module")

@@ -69,12 +69,13 @@ class _DeliveredEstimator(BaseEstimator):
     def _values(self, X: Any) -> Matrix:
         if not self.n_features_in_:
             return np.empty((np.shape(X)[0], 0))
-        check_codes(accept)
         return checked_values(self._named(X), self._delivered.schema, self._accepted)
 
     @property
     def _accepted(self) -> Sequence[str]:
-        return (self.accept,) if isinstance(self.accept, str) else self.accept
+        accept = (self.accept,) if isinstance(self.accept, str) else self.accept
+        check_codes(accept)
+        return accept
 
     def _named(self, X: Any) -> Any:
         labels = list(getattr(X, "columns", ()))

@@ -179,7 +179,7 @@ def toml_lines(settings: Mapping[str, Any], home: Path, start: Path) -> Iterator
         if (value := settings.get(key)) is None:
             continue
         several = isinstance(value, list | tuple)
-        items = list(value) if several else [value]
+        items = list(value) if several else [bool(value) if flag.kind is bool else value]
         if flag.is_path and not isinstance(value, PythonObject):
             items = [_seen_from(home, start, str(item)) for item in items]
         spelt = ", ".join(map(_toml, items))

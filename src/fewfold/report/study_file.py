@@ -56,9 +56,9 @@ def _choosing(header: Header, size: int | None) -> Iterator[str]:
 
 def _held(value: Any) -> Any:
     """An option as the header has it, where an object shows as its kind in angle brackets."""
-    items = value if isinstance(value, list | tuple) else [value]
-    kinds = [found[1] for item in items if (found := _OBJECT.fullmatch(str(item)))]
-    return PythonObject(kinds[0]) if kinds else value
+    if isinstance(value, list | tuple):
+        return next((item for item in map(_held, value) if isinstance(item, PythonObject)), value)
+    return PythonObject(found[1]) if (found := _OBJECT.fullmatch(str(value))) else value
 
 
 def draft(settings: Mapping[str, Any], stops: Sequence[Notice], path: Path) -> str:

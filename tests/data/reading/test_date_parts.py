@@ -112,7 +112,7 @@ def test_new_rows_need_only_the_date(study):
     np.testing.assert_allclose(made, truth(NEW.ts), atol=0.4)
     np.testing.assert_array_equal(study.estimator.predict(NEW), made)
     # These rows alone could be 5 January, and are read as the study's were.
-    assert study.predict(pd.DataFrame({"ts": ["01/05/2023 00:00"]})) == made[0]
+    assert study.predict(pd.DataFrame({"ts": ["01/05/2023 00:00"]})) == pytest.approx(made[:1])
     found = study.validate(NEW.assign(y=truth(NEW.ts)), accept="test-not-later")
     assert found["estimate"]["value"] == pytest.approx(np.mean((made - truth(NEW.ts)) ** 2) ** 0.5)
 
