@@ -52,6 +52,12 @@ def test_every_keyword_of_study_round_trips(key, tmp_path):
     assert list(found) == list(given)
 
 
+def test_an_ensemble_of_named_learners_round_trips(project):
+    learn = ("lda", ["stacking", ["lda", "knn"]])
+    (line,) = toml_lines({"learn": learn}, Path(), Path())
+    assert read_config(project(line))["learn"] == learn
+
+
 def test_a_file_keeps_its_own_options(project):
     config = project('join = ["a.csv:id=a//b", {data = "b.csv", log = true}]')
     joined = read_config(config)["join"]

@@ -21,7 +21,7 @@ from fewfold.storage import holds, storable
 
 Direction: TypeAlias = Literal["rises", "falls", "mixed", "flat"]
 
-_MOST_FEATURES, _MOST_LEVELS = 12, 20
+_MOST_FEATURES, _MOST_LEVELS = 12, 24  # The hours of a day all show.
 _QUANTILES = np.linspace(0.05, 0.95, 10)
 _MOST_ROWS, _FEWEST_ROWS, _CELLS = 100, 10, 20_000
 # A curve that goes back by more than this share of all its movement has no one direction.

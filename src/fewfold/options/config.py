@@ -137,7 +137,10 @@ def _value(flag: Flag, value: Any, home: Path) -> Any:
     if flag.is_path:
         described = (isinstance(item, dict) and isinstance(item.get("data"), str) for item in items)
         items = [TableFile.of(i).spelt if d else i for i, d in zip(items, described, strict=True)]
-    if not all(type(item) in _types(flag) for item in items):
+    # A learner may be an ensemble, as in ["bagging", "tree"].
+    if not all(
+        type(i) in _types(flag) for i in (_leaves(items) if flag.name == "learn" else items)
+    ):
         shown = json.dumps(value, ensure_ascii=False, default=str)
         shown = f"the date {value}" if hasattr(value, "isoformat") else shown
         raise InputError(f'"{flag.name}" takes {_KINDS[flag.kind]}, not {shown}.')
@@ -146,6 +149,10 @@ def _value(flag: Flag, value: Any, home: Path) -> Any:
     if flag.kind is tuple and isinstance(value, str):
         return flag.parse(items)
     return tuple(items) if several else items[0]
+
+
+def _leaves(value: Any) -> list[Any]:
+    return [leaf for part in value for leaf in _leaves(part)] if type(value) is list else [value]
 
 
 def _types(flag: Flag) -> tuple[type, ...]:
