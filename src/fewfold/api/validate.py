@@ -132,7 +132,8 @@ def _read_with(ledger: Ledger, data: Any, stored: dict[str, Any], given: dict[st
 
     A new condition replaces the study's on the same column. The study's others still hold.
     """
-    options = Options.of(**(stored | {"labels": None} | given))
+    own = {name: value for name, value in stored.items() if name != "labels"}
+    options = Options.of(**(own | given))
     asked = Options.of(where=given.get("where")).roles.where
     columns = possible_columns(asked)
     others = [text for text in stored.get("where", ()) if not possible_columns([text]) & columns]

@@ -24,7 +24,9 @@ _LAYOUT_FLAG = re.compile(f"--({'|'.join(LAYOUT).replace('_', '-')}|encoding)")
 def own_reading(file: TableFile, reading: Reading) -> Reading:
     """The options for reading, with the file's own in place of the command's."""
     own = {name: value for name, value in file.options.items() if name in (*LAYOUT, "encoding")}
-    return replace(reading, **own | ({"long": (own["long"],)} if "long" in own else {}))
+    if "long" in own:
+        own["long"] = (own["long"],)
+    return replace(reading, **own)
 
 
 def further_reading(file: TableFile, reading: Reading) -> Reading:

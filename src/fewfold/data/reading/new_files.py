@@ -9,7 +9,7 @@ from fewfold.data.io.merging import renamed
 from fewfold.data.io.reshaping import Narrowing
 from fewfold.data.notice import Notice
 from fewfold.data.reading.identifiers import words_of
-from fewfold.data.reading.joining import disagreement, read_further, side_by_side
+from fewfold.data.reading.joining import Further, disagreement, read_further, side_by_side
 from fewfold.data.table import Schema
 from fewfold.errors import InputError, quoted
 from fewfold.options import Reading
@@ -41,7 +41,7 @@ def with_new_files(
     files = schema.info.files
     if files and id_name and frame.id_name and id_name not in frame.positions:
         frame = renamed(frame, {frame.id_name: id_name})
-    others = []
+    others: list[Further] = []
     if reading.join is not None:
         sought = with_bare_names(wanted, schema)
         asked = id_name if id_name in frame.positions else None
