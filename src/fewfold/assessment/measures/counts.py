@@ -7,6 +7,7 @@ import numpy as np
 
 from fewfold.arrays import Floats, Ints
 from fewfold.assessment.estimate import Estimate
+from fewfold.assessment.measures.base import Measures
 from fewfold.assessment.measures.calibration import (
     Expected,
     cluster_variance,
@@ -15,19 +16,21 @@ from fewfold.assessment.measures.calibration import (
     log_symmetric,
     unjudged,
 )
-from fewfold.assessment.measures.numbers import NumberMeasures
 from fewfold.data.target import Target
 from fewfold.data.task import Label
 from fewfold.errors import InputError, counted
 from fewfold.ledger.records import Header
-from fewfold.metrics import Predictions
+from fewfold.metrics import Metric, Predictions
 from fewfold.metrics.counts import CONCORDANCE
 from fewfold.options import Assessing
 
 _FEWEST_ABOVE_0 = 10
+# A sample that lacks the rare large counts understates both the deviance and its variance, and
+# shows no sign of it. So the worse side always reaches this much further. See benchmarks/counts.py.
+_TAIL_STRETCH = 1.5
 
 
-class CountMeasures(NumberMeasures):
+class CountMeasures(Measures):
     ranking = CONCORDANCE
     over_kept = ("poisson_deviance",)
     importance_loss = "poisson_deviance"
@@ -77,6 +80,9 @@ class CountMeasures(NumberMeasures):
     def residuals(self, truth: Target, made: Predictions) -> Floats:
         missed: Floats = truth.y - made.values * truth.exposures
         return missed
+
+    def tail_stretch(self, metric: Metric, tallies: Floats, target: Target, units: Ints) -> float:
+        return 1.0 if metric.evidence else _TAIL_STRETCH
 
     def effect_names(self, header: Header) -> list[str]:
         name = header.target_name
