@@ -1,5 +1,6 @@
 """What is known of the features besides their values: their files, labels, bundles and costs."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Self, TypedDict
 
@@ -23,6 +24,16 @@ class SourceFile:
     typical: tuple[str, ...] = ()
     log: bool = False
     normalised: bool = False
+
+
+class FileJson(TypedDict):
+    """A file that features came from. `samples` counts those that did not match, too."""
+
+    name: str
+    samples: int
+    features: int
+    log: bool
+    normalised: bool
 
 
 class FeatureInfoJson(TypedDict):
@@ -71,3 +82,17 @@ class FeatureInfo:
             "bundle": self.bundle[feature] if self.bundle else None,
             "cost": self.cost[feature] if self.cost else None,
         }
+
+
+def file_summary(info: FeatureInfo) -> list[FileJson] | None:
+    counts = Counter(info.file)
+    return [
+        {
+            "name": file.name,
+            "samples": file.samples,
+            "features": counts[file.name],
+            "log": file.log,
+            "normalised": file.normalised,
+        }
+        for file in info.files
+    ] or None

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any
 
 from fewfold.data.feature_info import FeatureInfo, FeatureInfoJson
 from fewfold.errors import listed
@@ -14,30 +14,6 @@ _LONGEST_LABEL, _SHORTEST_NAME = 60, 9
 _MOST_RANKED = 20
 # On a screen, a list of labelled features takes about as much room as one of bare names.
 _LETTERS_EACH = 12
-
-
-class FileJson(TypedDict):
-    """A file that features came from. `samples` counts those that did not match, too."""
-
-    name: str
-    samples: int
-    features: int
-    log: bool
-    normalised: bool
-
-
-def file_summary(info: FeatureInfo) -> list[FileJson] | None:
-    counts = Counter(info.file)
-    return [
-        {
-            "name": file.name,
-            "samples": file.samples,
-            "features": counts[file.name],
-            "log": file.log,
-            "normalised": file.normalised,
-        }
-        for file in info.files
-    ] or None
 
 
 def feature_info(ledger: Ledger, result: Mapping[str, Any]) -> dict[str, FeatureInfoJson] | None:
