@@ -1,11 +1,10 @@
 """How often intervals hold the population's value, where the sampling depends on the target.
 
-    python -m benchmarks.weights [study | test | associations] [RUNS] [WORLD ...]
+    python -m benchmarks.weights [coverage | associations] [RUNS] [WORLD ...]
     python -m benchmarks.weights cost
 
-study: nested folds of a filter and a linear model. The truth is the delivered model's score on
-    20,000 rows of the population.
-test: the delivered model on a second weighted sample, with its weights and without.
+coverage: of nested folds of a filter and a linear model, and of the delivered model on a second
+    sample, with its weights and without. The truth is its score on 20,000 rows of the population.
 associations: each feature's effect, and the tests of the features that have none.
 cost: the CPU time of a default study with weights and without.
 """
@@ -104,15 +103,12 @@ WORLDS = (
 )
 
 
-def _fitted(task, rows, seed):
+def _cheap(task):
+    """No feature, or the filter's best two, on three inner folds."""
     specification = specify(task, Searching(["anova"], [task.target.kind.linear_learner]))
     empty, selecting = specification.contenders[:2]
     budget = replace(specification.budget, inner_repeats=1, inner_folds=3)
-    cheap = replace(
-        specification, contenders=(empty, replace(selecting, sizes=(2,))), budget=budget
-    )
-    procedure = Procedure(task, rows, cheap, seed)
-    return procedure.model(procedure.winner())
+    return replace(specification, contenders=(empty, replace(selecting, sizes=(2,))), budget=budget)
 
 
 def _scored(model, task):
@@ -120,29 +116,36 @@ def _scored(model, task):
     return performance(task.target, task.classes, made, "", fixed_model=True)
 
 
-def one_run(world, mode, number):
+def one_run(world, number):
     """By way of scoring, the measures; under "truth", those in the population."""
     seed = derive_seed(number, world.name)
     rng = np.random.default_rng(seed)
     task, everyone = world.sample(rng), world.task(*world.population(rng))
-    model = _fitted(task, task.rows, seed)
-    found = {"truth": _scored(model, everyone)}
-    if mode == "test":
-        test = world.sample(rng)
-        plain = replace(test, target=replace(test.target, weights=None))
-        return found | {"weighted": _scored(model, test), "unweighted": _scored(model, plain)}
-    made = [
-        (test, _fitted(task, train, seed).predict(task.table.values, test))
-        for train, test in repeated_folds(task.target, 10, 3, seed, steady=True)
-    ]
-    return found | {"weighted": performance(task.target, task.classes, made, "")}
+    test, specification = world.sample(rng), _cheap(task)
+
+    def fitted(rows):
+        procedure = Procedure(task, rows, specification, seed)
+        return procedure.model(procedure.winner())
+
+    splits, model = repeated_folds(task.target, 10, 3, seed, steady=True), fitted(task.rows)
+    made = [(rest, fitted(train).predict(task.table.values, rest)) for train, rest in splits]
+    return {
+        "truth": _scored(model, everyone),
+        "study": performance(task.target, task.classes, made, ""),
+        "test table": _scored(model, test),
+        "unweighted test": _scored(model, _unweighted(test)),
+    }
 
 
-def coverage(mode, worlds, runs):
-    ways = ["weighted"] + ["unweighted"] * (mode == "test")
+def _unweighted(task):
+    return replace(task, target=replace(task.target, weights=None))
+
+
+def coverage(worlds, runs):
+    ways = ("study", "test table", "unweighted test")
     print_header("world", "measure", "truth", *(f"{way}: mean, held" for way in ways))
     for world in worlds:
-        found = [one_run(world, mode, number) for number in range(runs)]
+        found = [one_run(world, number) for number in range(runs)]
         for name in SHOWN[world.kind]:
             truths, cells = np.array([run["truth"][name]["value"] for run in found]), []
             for way in ways:
@@ -166,10 +169,7 @@ def associations(worlds, runs):
         truth = _tests(world.task(*world.population(rng, 10 * POPULATION))).effect[0]
         for _ in range(runs):
             task = world.sample(rng)
-            own, plain = (
-                _tests(task),
-                _tests(replace(task, target=replace(task.target, weights=None))),
-            )
+            own, plain = _tests(task), _tests(_unweighted(task))
             small = np.exp([own.log_p, plain.log_p]) <= 0.05
             found.append((own.low[0] <= truth <= own.high[0], *small[:, 2], small[0, 3:].mean()))
         print_row(world.name, *(f"{share:.1%}" for share in np.mean(found, axis=0)))
@@ -187,14 +187,14 @@ def cost():
         print_row(rows, features, f"{plain:.1f}", f"{weighted:.1f}", f"{weighted / plain:.2f}")
 
 
-def main(mode="study", runs=300, *names):
+def main(mode="coverage", runs=300, *names):
     worlds = [world for world in WORLDS if not names or world.name in names]
     if mode == "cost":
         cost()
     elif mode == "associations":
         associations(worlds, int(runs))
     else:
-        coverage(mode, worlds, int(runs))
+        coverage(worlds, int(runs))
 
 
 if __name__ == "__main__":
