@@ -13,7 +13,7 @@ from fewfold.options import Options
 from fewfold.options.flags import ASSESSING, QUIET, READING, ROLES
 
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write a page and its tables here.")]
-_OWN = ("labels", "group", "weights", "where", "prevalence")
+_OWN = ("labels", "group", "exposure", "weights", "where", "prevalence")
 
 
 @with_flags(*(flag for flag in (*ROLES, *ASSESSING) if flag.name in _OWN), *READING, QUIET)
