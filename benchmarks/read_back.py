@@ -33,11 +33,17 @@ class Found(NamedTuple):
 
 
 class _Trees(NamedTuple):
-    """children: (nodes, 2), the second for a cell above the threshold. A leaf is its own."""
+    """children: (nodes, 2), the second for a cell above the threshold. A leaf is its own.
+
+    runs: the indicators of each category that is split as sets, named by the first of them.
+    members: (nodes, codes), whether a level leads to the second child. Code 0 has no indicator.
+    """
 
     columns: np.ndarray
     thresholds: np.ndarray
     children: np.ndarray
+    runs: tuple = ()
+    members: np.ndarray | None = None
 
 
 def search(model_file, onnx_file, encoded, numbers=None):
@@ -95,7 +101,11 @@ def _stored(contents):
 def _stored_trees(records):
     for _, fields in records:
         if "children" in fields:
-            yield _Trees(fields["columns"], fields["thresholds"], fields["children"])
+            trees = _Trees(fields["columns"], fields["thresholds"], fields["children"])
+            if fields.get("sets") is not None:
+                runs = tuple(np.arange(*run) for run in fields["categories"])
+                trees = trees._replace(runs=runs, members=fields["members"][fields["sets"]])
+            yield trees
         elif "child" in fields:
             nodes, splits = np.arange(len(fields["child"]))[:, None], fields["column"][:, None] >= 0
             children = np.where(splits, nodes + fields["child"][:, None] + [0, 1], nodes)
@@ -107,14 +117,26 @@ def _graph(contents):
     graph = onnx.load_from_string(contents).graph
     constants = [numpy_helper.to_array(constant) for constant in graph.initializer]
     trees = [
-        _Trees(columns, thresholds, children.reshape(-1, 2))
-        for columns, thresholds, children in zip(
-            constants, constants[1:], constants[2:], strict=False
+        _Trees(columns, thresholds, children.reshape(-1, 2), *_sets(constants[:at], len(columns)))
+        for at, (columns, thresholds, children) in enumerate(
+            zip(constants, constants[1:], constants[2:], strict=False)
         )
         if columns.dtype.kind + thresholds.dtype.kind + children.dtype.kind == "ifi"
         and columns.shape == thresholds.shape == (children.size / 2,)
     ]
     return constants, trees
+
+
+def _sets(before, nodes):
+    """`runs` and `members`, from the constants before some trees; nothing if they have no sets.
+
+    Those are three for each category, then each node's category, its set's start, and the sets.
+    """
+    if len(before) < 6 or before[-1].dtype != bool or before[-2].shape != (nodes,):
+        return ()
+    own, starts, members = before[-3:]
+    runs = tuple(before[-3 * (own.max() + 2) : -3 : 3])
+    return runs, members[starts[:, None] + np.arange(max(map(len, runs)) + 1)]
 
 
 def _robustly_scaled(X, median, spread, mean, gain):
@@ -145,12 +167,18 @@ def _whole_rows(arrays, views, compared):
 def _alone_in_a_leaf(forests, X):
     """The rows that reach a leaf which no other row does. Its value tells that row's target."""
     rows = np.arange(len(X))
-    for columns, thresholds, children in forests:
+    for columns, thresholds, children, runs, members in forests:
+        codes = np.zeros(X.shape, int)
+        for run in runs:
+            codes[:, run[0]] = (X[:, run] > 0) @ np.arange(1, len(run) + 1)
         splits = children[:, 0] != np.arange(len(children))
         roots = np.setdiff1d(np.arange(len(children)), children[splits])
         nodes = np.repeat(roots[:, None], len(X), axis=1)
         while splits[nodes].any():
-            nodes = children[nodes, (X[rows, columns[nodes]] > thresholds[nodes]).astype(int)]
+            second = X[rows, columns[nodes]] > thresholds[nodes]
+            if runs:
+                second |= members[nodes, codes[rows, columns[nodes]]]
+            nodes = children[nodes, second.astype(int)]
         yield from np.nonzero(np.bincount(nodes.ravel())[nodes] == 1)[1].tolist()
 
 

@@ -8,9 +8,12 @@ from scipy.special import softmax
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 import fewfold
+from benchmarks.read_back import search
+from fewfold.export.onnx.model import to_onnx
 from fewfold.kernels.boosting import POISSON
 from fewfold.learners import LEARNERS, bins, boosting
 from fewfold.learners.boosting import Boosting, Objective, grow
+from fewfold.ledger.files import pack
 from tests.export.models import assert_onnx_agrees, deliver, untidy, untidy_rows
 from tests.learners.peers import problem, settings
 from tests.tables import as_frame, encoded, planted, task_of
@@ -96,6 +99,19 @@ def test_onnx_agrees_on_sets_of_levels(classes):
     wards = np.resize(list("abcdefghi"), 200)
     assert len(delivered.model.fit.categories) >= 2
     assert_onnx_agrees(delivered, untidy_rows().assign(ward=wards, wing=wards[::-1]))
+
+
+@pytest.mark.parametrize("fewest", [1, 5])
+def test_a_search_of_the_files_follows_the_sets_to_the_leaves(fewest, monkeypatch):
+    monkeypatch.setattr(boosting, "leaf_rows", lambda _: fewest)
+    task = task_of(towns(9, 90, effect=3.0)[0])
+    delivered = deliver(task, LEARNER, {"depth": 6, "rounds": 2})
+    fit, X = delivered.model.fit, delivered.model.encoder.transform(task.table.values, task.rows)
+    leaves = fit.leaves(X)[:, 0]
+    alone = set(np.nonzero(np.bincount(leaves.ravel())[leaves] == 1)[1].tolist())
+    assert fit.sets is not None and bool(alone) == (fewest == 1) == fit.single_row_leaf
+    found = search(pack(delivered, "key"), to_onnx(delivered).SerializeToString(), X)
+    assert [one.targets for one in found.values()] == [alone, alone]
 
 
 def test_subsets_of_features_share_their_bins_and_subsets_of_rows_do_not(monkeypatch):

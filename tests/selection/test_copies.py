@@ -44,3 +44,14 @@ def test_a_path_passes_over_copies_and_stops_short_without_others():
         2,
         3,
     ]
+
+
+def test_on_many_rows_a_sample_lets_no_copy_through():
+    rng = np.random.default_rng(1)
+    (a, b, y), level = rng.normal(size=(3, 4_000)), rng.integers(12, size=4_000)
+    rare = np.arange(4_000) % 500 == 1  # The sample holds none of these rows.
+    others = {"c": labels(level), "d": labels(11 - level), "e": labels(rng.permutation(level))}
+    data = encoded(as_frame(np.column_stack([a, b, a.round(1), rare, 2 * rare]), y, **others))
+    assert pairs(data) == [[0, 1], [3, 5], [6, 7]]
+    path = without_copies(ranked(-np.arange(8.0), NONE), data, NONE, 8)
+    assert path.subset(8).tolist() == [0, 2, 3, 4, 6]

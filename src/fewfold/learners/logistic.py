@@ -17,11 +17,10 @@ from fewfold.kernels.logistic import descend
 from fewfold.learners.algebra import RowSpace
 from fewfold.learners.base import Fit, Learner, Params
 from fewfold.learners.linear import LinearFit, softmax
-from fewfold.learners.logistic_sparse import sparse_path, usual_in_each, usual_values
+from fewfold.learners.logistic_sparse import HALVES, sparse_path, usual_in_each, usual_values
 
 _SPARSE_FROM = 3e7  # Products in a factorisation, below which SciPy's overhead outweighs them.
 PRODUCTS_A_ROUND = 40  # About what it costs to factorise the Hessians afresh.
-_HALVES = np.array([[-0.5], [0.5]])
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ class Logistic(Learner):
         else:
             record_cap("logistic")
             coefs[at:] = coefs[at]
-        return coefs * _HALVES if classes == 2 else coefs
+        return coefs * HALVES if classes == 2 else coefs
 
 
 def factorise(design: Floats, curvatures: Floats, cost: float) -> Floats:

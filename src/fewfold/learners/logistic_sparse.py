@@ -15,6 +15,7 @@ from fewfold.data.preprocessing.every_level import WithLevels
 from fewfold.data.table import blocks
 from fewfold.fit_warnings import record_cap
 
+HALVES = np.array([[-0.5], [0.5]])
 _SAMPLED_ROWS = 31
 _MOST_FILLED = 0.1
 _DENSE_FROM = 0.15  # A column with this share filled is quicker in a dense product.
@@ -44,13 +45,11 @@ def sparse_path(
     """Weights, (costs, classes, columns), and intercepts, (costs, classes)."""
     design, places = _design(data.X, usual)
     newton, solutions = _Newton(design, data), []
-    # Each of two classes carries half of the log-odds, and so they bear half of the penalty.
-    share = 0.5 if data.target.n_classes == 2 else 1.0
     for cost in costs:
-        if not any(newton.step(cost * share) < tol * share for _ in range(max_rounds)):
+        if not any(newton.step(cost) < tol for _ in range(max_rounds)):
             record_cap("logistic")
         solutions.append(newton.coef.T)
-    coefs = np.array(solutions)
+    coefs = np.array(solutions) * (HALVES if data.target.n_classes == 2 else 1.0)
     weights = coefs.take(places, axis=-1)
     return weights, coefs[..., -1] - weights[..., : len(usual)] @ usual
 
@@ -91,12 +90,16 @@ def _design(given: Floats | WithLevels, usual: Floats) -> tuple[_Design, Ints]:
 
 
 class _Newton:
-    """Newton's method, warm-started from one cost to the next. coef: (columns + 1, classes)."""
+    """Newton's method, warm-started from one cost to the next.
+
+    coef: (columns + 1, outputs). Two classes share one output, the log-odds of the second.
+    """
 
     def __init__(self, design: _Design, data: Encoded):
         self._design, self._squares, self._weights = design, design.squared(), data.weights
-        self._wanted = data.y[:, None] == np.arange(data.target.n_classes)
-        self.coef = np.zeros((design.size, data.target.n_classes))
+        classes = data.target.n_classes
+        self._two, self._wanted = classes == 2, data.y[:, None] == np.arange(classes == 2, classes)
+        self.coef = np.zeros((design.size, self._wanted.shape[1]))
         self._logits = np.zeros(self._wanted.shape)
         self._loss, self._chances = self._log_loss(self._logits)
 
@@ -120,6 +123,10 @@ class _Newton:
 
     def _log_loss(self, logits: Floats) -> tuple[float, Floats]:
         """The weighted loss, and the probabilities."""
+        if self._two:
+            odds = np.exp(-np.abs(logits))
+            losses = np.log1p(odds) + logits * ((logits > 0) * 1.0 - self._wanted)
+            return float(self._weights @ losses[:, 0]), np.maximum(odds, logits > 0) / (1 + odds)
         lowered = logits - logits.max(axis=1, keepdims=True)
         odds = np.exp(lowered)
         totals = odds.sum(axis=1)
@@ -129,15 +136,17 @@ class _Newton:
     def _move(self, residual: Floats, penalty: Floats, cost: float) -> Floats:
         """Solve Hessian @ move = residual, roughly. The residual is used up."""
         weighted = self._weights[:, None] * self._chances
-        precondition = self._preconditioner(weighted * (1 - self._chances), cost)
+        curvatures = weighted * (1 - self._chances)
+        precondition = self._preconditioner(curvatures, cost)
         move, direction = np.zeros(residual.shape), precondition(residual)
         first = size = np.vdot(residual, direction)
         for _ in range(_MOST_PRODUCTS):
             if size <= _RESIDUAL_LEFT * first + 1e-24:
                 break
             along = self._design.matvec(direction)
-            along -= np.einsum("ik,ik->i", along, self._chances)[:, None]
-            along *= weighted
+            if not self._two:
+                along -= np.einsum("ik,ik->i", along, self._chances)[:, None]
+            along *= curvatures if self._two else weighted
             product = self._design.rmatvec(along) + penalty * direction
             length = size / max(np.vdot(direction, product), 1e-12 * size)
             move += length * direction
@@ -156,7 +165,7 @@ class _Newton:
         means = sums / (sums[-1] + 1e-300)
         means[-1] = 0.0
         inverse = 1 / (np.abs(self._squares.rmatvec(curvatures) - means * sums) + 1 / cost)
-        centring = np.eye(classes) - 1 / classes
+        centring = np.eye(classes) - (0.0 if self._two else 1 / classes)
 
         def precondition(residual: Floats) -> Floats:
             solved = (residual - means * residual[-1]) * inverse

@@ -11,6 +11,8 @@ from fewfold.selection.path import SelectionPath
 
 NEAR_COPY = 0.99
 _INFORMATIVE_SHARE = 0.25
+# In a sample of so many rows, a near-copy all but surely correlates by this much.
+_SAMPLED_ROWS, _SUSPICIOUS = 1_000, 0.7
 
 
 def near_copies(some: Encoded, others: Encoded) -> Bools:
@@ -53,7 +55,7 @@ def without_copies(path: SelectionPath, data: Encoded, keep: Ints, limit: int) -
     while len(panel) < limit and seen < len(ranking):
         batch = ranking[seen : seen + limit]
         both = np.concatenate([panel, batch])
-        alike = np.triu(near_copies(data.take(both), data.take(batch)), 1 - len(panel))
+        alike = np.triu(_copies_among(data, both)[:, len(panel) :], 1 - len(panel))
         stays = np.ones(len(both), bool)
         for at in np.flatnonzero(alike.any(axis=0)):
             stays[len(panel) + at] = not (alike[:, at] & stays).any()
@@ -65,6 +67,27 @@ def without_copies(path: SelectionPath, data: Encoded, keep: Ints, limit: int) -
     sizes = np.arange(max(len(keep), 1), min(len(panel), limit) + 1)
     subsets = tuple(ranking[:size] for size in sizes) if len(panel) < limit else None
     return replace(path, ranking=ranking, sizes=sizes, subsets=subsets, scores=None, params={})
+
+
+def _copies_among(data: Encoded, features: Ints) -> Bools:
+    """`near_copies` of each pair. On many rows, a sample first clears most of the features."""
+    alike, at = np.zeros((len(features), len(features)), bool), np.arange(len(features))
+    if (step := len(data.X) // _SAMPLED_ROWS) > 2:
+        at = _suspects(data.take_rows(np.arange(0, len(data.X), step)).take(features))
+    if len(at):
+        suspects = data.take(features[at])
+        alike[np.ix_(at, at)] = near_copies(suspects, suspects)
+    return alike
+
+
+def _suspects(sample: Encoded) -> Ints:
+    """The features whose most varied column resembles another's, or does not vary here at all."""
+    spreads, unit = np.where(sample.extra, 0.0, sample.X.std(axis=0)), _unit_columns(sample.X)
+    leads = np.lexsort((-spreads, sample.owner))[sample.starts[:-1]]
+    close = np.abs(unit[:, leads].T @ unit) >= _SUSPICIOUS
+    features, columns = np.nonzero(close & (sample.owner != sample.owner[leads, None]))
+    steady = np.flatnonzero(spreads[leads] < 1e-9)
+    return np.unique(np.concatenate([features, sample.owner[columns], steady]))
 
 
 def _unit_columns(X: Floats) -> Floats:
