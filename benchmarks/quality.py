@@ -4,7 +4,7 @@
         [SET|TABLE ...]
 
 RELEASE is a git revision, or the folder of a checkout. The sets are design, aside, others,
-balanced, suite-design and suite-aside. A table of the suite is named as in suite/hepatitis.
+balanced, survival, suite-design and suite-aside. One table is named as in suite/hepatitis.
 Predictions are kept in FOLDER and used again, so empty its `today` after a change.
 `Problem.outer_folds` says how each table is split. `--caps none` runs only the plain command.
 `--peers` adds tuned scikit-learn pipelines, which are slow.
@@ -26,10 +26,16 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.harness import print_header, print_row
 from benchmarks.quality_fits import caps_in, kept
 from benchmarks.quality_peers import PEERS, SCORES, peers_on
-from benchmarks.quality_tables import ASIDE, BALANCED, DESIGN, OTHERS, problem, suite_half
+from benchmarks.quality_tables import ASIDE, BALANCED, DESIGN, OTHERS, SURVIVAL, problem, suite_half
 
 ROOT = Path(__file__).parents[1]
-SETS = {"design": DESIGN, "aside": ASIDE, "others": OTHERS.split(), "balanced": BALANCED.split()}
+SETS = {
+    "design": DESIGN,
+    "aside": ASIDE,
+    "others": OTHERS.split(),
+    "balanced": BALANCED.split(),
+    "survival": SURVIVAL,
+}
 SUITE_HALVES = {"suite-design": 0, "suite-aside": 1}
 COLUMNS = (
     "score",
@@ -84,19 +90,34 @@ def auc(y, chances):
     return np.mean([roc_auc_score(y == k, chances[:, k]) for k in np.unique(y)])
 
 
+def concordance(held_out, risks):
+    """Harrell's C: the share of comparable pairs in which the earlier event had the higher risk."""
+    comparable = held_out.event[:, None] & (held_out.y[:, None] < held_out.y)
+    return (np.sign(risks[:, None] - risks)[comparable].mean() + 1) / 2
+
+
+def scores(whole, tests, fits):
+    """The table's own score, the skill and the AUC; NaN for those that do not apply."""
+    # Pooled, folds whose models differ in their base rate would be ranked against each other.
+    folds = [(whole.take(test), fit["chances"]) for test, fit in zip(tests, fits, strict=True)]
+    if whole.event is not None:
+        return np.mean([concordance(*fold) for fold in folds]), np.nan, np.nan
+    made, chances = (np.concatenate([fit[key] for fit in fits]) for key in ("made", "chances"))
+    area = np.nan if whole.regression else np.mean([auc(rows.y, own) for rows, own in folds])
+    return SCORES[whole.metric](truth(whole), made), skill(whole, chances), area
+
+
 def measure(folder, name, cap):
     """One table's value for each of `COLUMNS`. That for the features is their mean logarithm."""
     whole = problem(name)
     tests = [test for _, test in whole.outer_folds()]
     fits = [np.load(kept(folder, name, number, cap)) for number in range(len(tests))]
-    made, chances = (np.concatenate([fit[key] for fit in fits]) for key in ("made", "chances"))
-    sizes, saved = np.array([len(fit["features"]) for fit in fits]), skill(whole, chances)
-    # Pooled, folds whose models differ in their base rate would be ranked against each other.
-    areas = (auc(whole.y[test], fit["chances"]) for test, fit in zip(tests, fits, strict=True))
+    sizes = np.array([len(fit["features"]) for fit in fits])
+    score, saved, area = scores(whole, tests, fits)
     return {
-        "score": SCORES[whole.metric](truth(whole), made),
+        "score": score,
         "skill": saved,
-        "AUC": np.nan if whole.regression else np.mean(list(areas)),
+        "AUC": area,
         "features": np.log(np.maximum(sizes, 1)).mean(),
         "fits": len(fits),
         "over 50": np.sum(sizes > _MANY_FEATURES),

@@ -41,14 +41,15 @@ def fitted(training, held_out, effort="standard", cap=None, searched=False):
 
     searched: also say whether it has an equation, and how many rows its files give away.
     """
-    start = time.process_time()
+    start, censored = time.process_time(), training.event is not None
+    kind = {"task": "regression" if training.regression else "classification"}
     study = answered(
         partial(
             fewfold.study,
             training.X,
             training.y,
             group=training.groups,
-            task="regression" if training.regression else "classification",
+            **({"event": training.event} if censored else kind),
             metric=None if training.in_suite else training.metric,
             max_features=cap,
             effort=effort,
@@ -59,7 +60,8 @@ def fitted(training, held_out, effort="standard", cap=None, searched=False):
     )
     seconds = time.process_time() - start
     made = np.asarray(answered(partial(study.predict, held_out)), float)
-    chances = made if training.regression else answered(partial(study.predict_proba, held_out))
+    numbers = training.regression or censored
+    chances = made if numbers else answered(partial(study.predict_proba, held_out))
     fit = {"made": made, "chances": chances, "features": list(study.features), "seconds": seconds}
     if searched:
         fit |= {"equation": study.coefficients is not None, "read_back": read_back(study, training)}

@@ -29,6 +29,12 @@ OTHERS = "wine heart horse_colic student friedman breast_cancer energy digits"
 # Accuracy says little where one class has 94% of the rows.
 BALANCED = "thyroid_sick:balanced caravan:balanced"
 
+_CENSORED = (
+    "veteran gbsg2 pbc rotterdam breast_wpbc breast_gse7390 ovarian mantle_cell breast_vdv "
+    "breast_nki_dbcd dlbcl_rosenwald"
+)
+SURVIVAL = [f"survival/{name}" for name in _CENSORED.split()]
+
 _GROUPS = {"parkinsons": "subject", "mice_protein": "mouse"}
 _NUMBERS = (
     "riboflavin prostate_esl hitters diabetes student energy friedman meats permeability_qsar "
@@ -43,6 +49,12 @@ _BUSINESS_COLUMNS = {
     "hotel_rates": ["avg_price_per_room", "arrival_date"],
     "king_house_sales": ["SalePrice", "AdjSalePrice", "PropertyID", "DocumentDate", "ym"],
 }
+# The time, the column and the value that mark an event, and then ids and other outcomes. The table
+# gbsg is left out, since its patients are those of gbsg2.
+_SURVIVAL_COLUMNS = {
+    "survival/pbc": ("time", "status", 2, "id"),
+    "survival/rotterdam": ("dtime", "death", 1, "pid", "rtime", "recur"),
+}
 _SMALL_ROWS, _MOST_TRAINING_ROWS = 1_200, 3_000
 _SMALL_SUITE_ROWS = 1_000
 
@@ -54,29 +66,34 @@ class Problem:
     groups: np.ndarray | None
     metric: str
     in_suite: bool = False
+    event: np.ndarray | None = None
 
     @property
     def regression(self):
         return self.metric == "r2"
 
     def take(self, rows):
-        groups = None if self.groups is None else self.groups[rows]
-        return replace(self, X=self.X.iloc[rows], y=self.y[rows], groups=groups)
+        groups, event = (None if part is None else part[rows] for part in (self.groups, self.event))
+        return replace(self, X=self.X.iloc[rows], y=self.y[rows], groups=groups, event=event)
 
     def folds(self, seed):
         plain, grouped = (
             (KFold, GroupKFold) if self.regression else (StratifiedKFold, StratifiedGroupKFold)
         )
         splitter = (plain if self.groups is None else grouped)(5, shuffle=True, random_state=seed)
-        return list(splitter.split(self.X, self.y, self.groups))
+        strata = self.y if self.event is None else self.event
+        return list(splitter.split(self.X, strata, self.groups))
 
     def outer_folds(self):
         """Five folds on up to 1,200 rows, and the first of them on more.
 
         That one trains on at most 3,000 rows, drawn at random, and is scored on all the others.
         A table of the suite with over 1,000 rows trains on a fifth instead, three times.
+        For survival the five folds are drawn twice, since there are few tables.
         """
         folds = self.folds(seed=0)
+        if self.event is not None and len(self.y) <= _SMALL_ROWS:
+            return folds + self.folds(seed=1)
         if self.in_suite and len(self.y) > _SMALL_SUITE_ROWS:
             return [(fifth, rest) for rest, fifth in folds[:3]]
         if len(self.y) <= _SMALL_ROWS:
@@ -103,8 +120,17 @@ def _from_suite(name):
     return Problem(X, np.unique(y, return_inverse=True)[1], None, "accuracy", in_suite=True)
 
 
+def _censored(name):
+    X = pd.read_csv(data_folder() / f"{name}.csv.gz")
+    time, status, event, *others = _SURVIVAL_COLUMNS.get(name, ("time", "event", 1))
+    y, events = X.pop(time).to_numpy(float), X.pop(status).to_numpy() == event
+    return Problem(X.drop(columns=others), y, None, "harrell_c", event=events)
+
+
 @cache
 def problem(name):
+    if name.startswith("survival/"):
+        return _censored(name)
     if name.startswith("suite/"):
         return _from_suite(name)
     name, _, balanced = name.partition(":")
