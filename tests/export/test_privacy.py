@@ -17,7 +17,7 @@ from fewfold.data.kinds import CLASSIFICATION, COUNT, REGRESSION, SURVIVAL
 from fewfold.export.onnx.model import to_onnx
 from fewfold.export.privacy import HOLD_NO_ROWS, needs_care, privacy
 from fewfold.learners import LEARNERS, find_learner
-from fewfold.learners.averaging import BOOSTED, Averaging
+from fewfold.learners.averaging import Averaging
 from fewfold.learners.baseline import Baseline
 from fewfold.learners.holding import Holds
 from fewfold.learners.trees.bagging import Bagging, Forest
@@ -87,9 +87,7 @@ def test_every_learner_holds_what_it_declares_and_no_more(name, kind):
         (Tree(), -1, LEAVES),
         (Forest(members=10), 0, LEAVES),
         (Forest(Tree((None,), min_leaf=2), members=10), 0, NONE),
-        (Averaging(), 0, ROWS),
-        (Averaging(), -1, LEAVES),
-        (Averaging(BOOSTED), 2, NONE),
+        (Averaging(boosted=True), 0, NONE),
         (Bagging(LEARNERS["knn"], members=3), 0, ROWS),
         (Bagging(LEARNERS["svm"], members=3), 0, NONE),
     ],
@@ -109,7 +107,7 @@ def test_the_search_finds_every_row_of_nearest_neighbours_and_none_of_other_rows
 
 @pytest.mark.parametrize(
     ("name", "kind", "held"),
-    [("boosting", REGRESSION, NONE), ("survival-forest", SURVIVAL, LEAVES)],
+    [("boosting", REGRESSION, NONE), ("survival-forest", SURVIVAL, NONE)],
 )
 def test_leaves_on_a_tiny_table(name, kind, held):
     task = task_for(kind)
@@ -172,7 +170,7 @@ def test_a_model_of_an_earlier_release_declares_too(path):
 
 
 def test_older_boosting_may_hold_targets_only_if_its_table_was_tiny():
-    delivered = deliver(task_for(REGRESSION), BOOSTED, BOOSTED.grid()[0])
+    delivered = deliver(task_for(REGRESSION), LEARNERS["boosting"], {"depth": 6, "rounds": 100})
     model = replace(delivered.model, fit=replace(delivered.model.fit, single_row_leaf=None))
     older = replace(delivered, model=model)
     assert [privacy(older, rows)["targets"] for rows in (20, 90)] == [None, False]

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import SVC
 
-from fewfold.learners.averaging import BOOSTED, Averaging
+from fewfold.learners.additive import Additive
+from fewfold.learners.averaging import Averaging
+from fewfold.learners.linear import softmax
 from fewfold.learners.robust import RobustScaling
 from tests.tables import as_frame, encoded, planted
 
@@ -21,27 +20,21 @@ def test_robust_scaling_follows_its_formula_and_leaves_an_indicator_alone():
     assert np.allclose(scaling.transform(X), scaled)
 
 
-def test_without_its_forest_it_is_the_mean_of_two_scikit_learn_models():
+@pytest.mark.parametrize(("leading", "share"), [(None, 0.5), (0, 0.8), (1, 0.2)])
+def test_it_is_the_weighted_mean_of_an_additive_model_and_a_forest(leading, share):
     data = encoded(as_frame(*planted(120, 5)))
-    scaled = RobustScaling.fitted(data.X)[1]
-    margins = SVC(C=3, gamma=0.75 / 5).fit(scaled, data.y).decision_function(scaled)
-    linear = LogisticRegression(C=0.5).fit(data.X, data.y).predict_proba(data.X)[:, 1]
-    fit = Averaging().fit(data, {"without": "forest"}, 0)
-    assert fit.member_weights() == {"logistic": 0.5, "svm-rbf": 0.5}
-    assert np.allclose(
-        np.exp(fit.scores(data.X))[:, 1], (linear + expit(2.5 * margins)) / 2, atol=0.01
-    )
+    fit = Averaging().fit(data, {"leading": leading}, 0)
+    assert fit.member_weights() == pytest.approx({"additive": share, "forest": 1 - share})
+    additive, forest = Additive().fit(data, {"penalty": 10.0}, 0), fit.members[1].fit
+    mean = share * additive.scores(data.X) + (1 - share) * forest.scores(data.X)
+    assert np.allclose(softmax(fit.scores(data.X)), mean, atol=0.005)
+    shares = [own.importances(data.starts).values for own in (additive, forest)]
+    expected = np.average([own / own.sum() for own in shares], axis=0, weights=[share, 1 - share])
+    assert np.allclose(fit.importances(data.starts).values, expected, atol=0.005)
 
 
 @pytest.mark.parametrize("classes", [0, 3])
 def test_with_boosting_a_sweep_equals_its_fits(classes):
-    data, learner = encoded(as_frame(*planted(60, 4, classes))), Averaging(BOOSTED)
+    data, learner = encoded(as_frame(*planted(60, 4, classes))), Averaging(boosted=True)
     for swept, params in zip(learner.sweep(data, data.X, 1), learner.grid(), strict=True):
         assert np.allclose(swept, learner.fit(data, params, 1).scores(data.X))
-
-
-def test_its_importances_are_the_shares_in_the_members_that_have_them():
-    data = encoded(as_frame(*planted(120, 5)))
-    weights = np.abs(LogisticRegression(C=0.5).fit(data.X, data.y).coef_[0])
-    found = Averaging().fit(data, {"without": "forest"}, 0).importances(data.starts)
-    assert np.allclose(found.values, weights / weights.sum(), atol=0.005)

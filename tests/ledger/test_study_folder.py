@@ -21,8 +21,6 @@ from fewfold.execution import pool
 from fewfold.ledger import disk
 from fewfold.ledger.folder import read_ledger
 from fewfold.ledger.writing import open_for_writing
-from fewfold.procedure.choice import choose
-from fewfold.procedure.specification import SIZE_RULES
 from fewfold.report.outputs import result_json
 from tests.small_study import contents, reference, run, table
 from tests.tables import as_frame, planted
@@ -374,8 +372,9 @@ def test_the_stored_inner_losses_give_another_size_rule_without_a_fit(tmp_path):
     )
     sizes = []
     for before, after in zip(stored.outer, rerun.outer, strict=True):
-        at, size, _ = choose(before.inner, SIZE_RULES["one-se"], [0, 1])
-        sizes.append((before.inner[at].sizes[size], len(after.features), len(before.features)))
+        own = before.inner[1]
+        within = own.losses <= own.losses.min() + own.errors[own.losses.argmin()]
+        sizes.append((own.sizes[within][0], len(after.features), len(before.features)))
     replayed, delivered, best = np.array(sizes).T
     # A size may still grow, to hold the features that every inner fold chose.
     assert (replayed <= delivered).all() and (replayed == delivered).mean() >= 0.8

@@ -12,7 +12,7 @@ from fewfold.learners import find_learner
 from fewfold.metrics import find_metric
 from fewfold.procedure.budget import Budget
 from fewfold.procedure.procedure import Procedure
-from fewfold.procedure.specification import Contender, SizeRule, Specification
+from fewfold.procedure.specification import Contender, Specification
 from fewfold.selection import find_selector
 from tests.tables import task_of
 
@@ -39,7 +39,7 @@ def fitted(frame, selector, learner):
     sizes = (count,) if selector == "none" else (3, 10)
     contender = Contender(find_selector(selector, kind), find_learner(learner, kind), sizes)
     metric = find_metric(None, task.target)
-    specification = Specification((contender,), metric, count, SizeRule(), Budget())
+    specification = Specification((contender,), metric, count, "best", Budget())
     procedure = Procedure(task, TRAIN, specification, 0)
     model = procedure.model(procedure.winner())
     names = [task.table.schema.names[j] for j in model.features]

@@ -26,7 +26,7 @@ from fewfold.options import Options, Searching
 from fewfold.options.method import probability
 from fewfold.procedure.budget import Budget, budget_for, note
 from fewfold.procedure.portfolio import feature_cap, with_step
-from fewfold.procedure.specification import Contender, SizeRule, Specification
+from fewfold.procedure.specification import Contender, Specification
 from fewfold.procedure.training import TrainingSet
 from fewfold.selection import SELECTORS, find_selector
 from fewfold.selection.base import Selector
@@ -199,7 +199,7 @@ def _specify(task: Task, method: str, searching: Searching) -> Specification:
         with_step(selector, searching.step), _learner(task, selector, searching), (limit,)
     )
     metric = find_metric(searching.metric, task.target)
-    return Specification((contender,), metric, cap, SizeRule(), Budget(width=width))
+    return Specification((contender,), metric, cap, "best", Budget(width=width))
 
 
 def _learner(task: Task, selector: Selector, searching: Searching) -> Learner:

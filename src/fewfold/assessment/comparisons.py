@@ -8,7 +8,7 @@ from fewfold.assessment.estimate import Estimate, EstimateJson, as_json
 from fewfold.assessment.held_out import HeldOutScores, held_out, resampling_method
 from fewfold.assessment.intervals import difference, estimate
 from fewfold.ledger.records import Ledger, Pick
-from fewfold.procedure.choice import leaders
+from fewfold.procedure.inner_losses import leader
 
 
 class References(TypedDict):
@@ -91,16 +91,16 @@ def like_for_like(ledger: Ledger) -> LikeForLike | None:
 
     It is the leading selector's learner or, if that never saw all features, the first that did.
     """
-    entries, leader = ledger.header.entries, ledger.final.leader
+    entries, leading = ledger.header.entries, ledger.final.leader
     whole = {e.learner: at for at, e in enumerate(entries) if e.role == "all"}
     selecting = [at for at, e in enumerate(entries) if e.role == "selection" and e.learner in whole]
     if not (selecting and ledger.resamples):
         return None
     learner = entries[
-        leader if leader is not None and leader in selecting else selecting[0]
+        leading if leading is not None and leading in selecting else selecting[0]
     ].learner
     rivals = [at for at in selecting if entries[at].learner == learner]
-    selected = [leaders(r.inner, rivals).get("selection", rivals[0]) for r in ledger.resamples]
+    selected = [leader(r.inner, rivals) or rivals[0] for r in ledger.resamples]
     return LikeForLike(learner, selected, whole[learner])
 
 

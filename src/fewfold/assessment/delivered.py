@@ -24,6 +24,7 @@ class ModelJson(TypedDict):
     selector_settings: dict[str, Any]
     threshold: float | None
     member_weights: dict[str, float] | None
+    logged_target: bool | None
 
 
 class ImportancesJson(TypedDict):
@@ -44,6 +45,7 @@ def model_summary(ledger: Ledger) -> ModelJson:
         "selector_settings": _listed(path.settings) if path else {},
         "threshold": model.link.threshold(header.target.positive),
         "member_weights": model.fit.member_weights(),
+        "logged_target": model.back is not None,
     }
 
 

@@ -42,13 +42,17 @@ def check(
     """Show how the table was read, and the questions that a study of it would stop for."""
     from fewfold.data.facts import table_facts
     from fewfold.data.loading import examined_tasks
+    from fewfold.procedure.scale import unheeded
 
     if write_config is not None and write_config.exists():
         raise InputError(
             f'--write-config would overwrite "{write_config}". Name another file, or delete it.'
         )
     task, test = examined_tasks(data, target, options)
-    facts, notices = table_facts(task), (*task.notices, *(test.notices if test else ()))
+    facts, notices = (
+        table_facts(task),
+        (*unheeded(task.notices, options.searching), *(test.notices if test else ())),
+    )
     stops, others = open_stops(notices), [n for n in notices if n.severity != "stop"]
     tell(others)
     if write_config is not None:

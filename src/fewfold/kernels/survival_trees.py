@@ -34,7 +34,8 @@ def grow_survival_trees(
 ) -> None:
     """Grow a tree for each row of `weights`, (trees, rows), and write its node count in `sizes`.
 
-    Weights count copies of a row, and so does `rules.min_leaf`. `work.y` holds the times.
+    Weights count copies of a row, and so does `rules.min_leaf`. Even so, no leaf is one row's
+    alone. `work.y` holds the times.
     """
     root = int(np.int64(0))
     for tree in range(len(sizes)):
@@ -144,7 +145,7 @@ def _best_split(
         other = tried + np.int64(draw >> np.uint64(32))
         features[tried], features[other] = features[other], features[tried]
         for j in range(starts[features[tried]], starts[features[tried] + 1]):
-            count = _sort_raised(columns, work, j, rows)
+            count = min(_sort_raised(columns, work, j, rows), len(rows) - 2)
             best, k = _scan(columns, work, follow_up, j, count, slots, rules.min_leaf, total, best)
             if k >= 0:
                 column, above, below = j, places[k], places[k + 1]
@@ -210,7 +211,7 @@ def _scan(
         overlap += square * (high - earlier)
         variance += weight * (follow_up.linear[row] - 2.0 * overlap - weight * square)
         high, surplus = high + weight, surplus + work.amount[row]
-        if surplus * surplus <= best * (1.0 + _TIE) * variance or high < min_leaf:
+        if surplus * surplus <= best * (1.0 + _TIE) * variance or high < min_leaf or k == 0:
             continue
         if variance > _TIE and values[places[k]] > values[places[k + 1]]:
             best, at = surplus * surplus / variance, k

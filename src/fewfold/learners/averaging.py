@@ -1,7 +1,7 @@
-"""The learner `averaging`: the plain mean of a linear model and two flexible ones."""
+"""The learner `averaging`: a weighted mean of an additive model and tree ensembles."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,87 +9,85 @@ from fewfold.arrays import Floats
 from fewfold.citations import Citation
 from fewfold.data.kinds import TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
+from fewfold.learners.additive import Additive
 from fewfold.learners.algebra import log_shares
 from fewfold.learners.base import Fit, Learner, Params
 from fewfold.learners.boosting import Boosting
-from fewfold.learners.logistic import Logistic
-from fewfold.learners.ridge import Ridge
-from fewfold.learners.robust import RobustFit, RobustScaling
+from fewfold.learners.linear import softmax
 from fewfold.learners.stacking import Member, StackedFit
-from fewfold.learners.svm.rbf import RBFSVM
+from fewfold.learners.survival.forest import SurvivalForest
 from fewfold.learners.trees.bagging import Forest
+from fewfold.learners.trees.tree import Tree
 from fewfold.resampling import derive_seed
 
-KERNEL = RBFSVM(sharpnesses=(0.75,), costs=(3.0,))
-BOOSTED = Boosting(depths=(6,), rounds=(100,))
-_LINEAR = {"logistic": Logistic(costs=(0.5,)), "ridge": Ridge(penalties=(5.0,))}
-_FOREST = Forest(members=60)
-_SVM_SLOPE = 1.25  # A row on the margin gets a probability of 0.92.
+# No member stores a training row, and every leaf pools several.
+_ADDITIVE = Additive(penalties=(10.0,))
+_FORESTS = (Forest(Tree(depths=(None,), min_leaf=3), members=50), SurvivalForest(members=50))
+_BOOSTING = Boosting(depths=(6,), rounds=(100,))
+_LEADING_WEIGHT = 4.0
 
 
 @dataclass(frozen=True)
 class Averaging(Learner):
-    """The mean probability, or number, of a linear model, a forest and a `third` member.
+    """The mean of an additive model, a forest and, if `boosted`, boosting.
 
-    No member is tuned. The grid only tries leaving one out, which takes no further fit. The mean
-    is a margin, for the procedure to calibrate.
+    A kind of outcome that has no forest gets boosting in its place. No member is tuned. The grid
+    only lets each lead in turn, which takes no further fit. For classes the mean is of
+    probabilities, and is a margin for the procedure to calibrate.
     """
 
     name = "averaging"
+    kinds = Additive.kinds
+    takes_weights = True
     averages = True
     costly_grid = True
 
-    third: Learner = KERNEL
+    boosted: bool = False
 
     def citation(self, kind: TaskKind) -> Citation:
-        linear, forest, kernel, boosted = (
-            member.citation(kind) for member in (*self._members(kind)[:2], KERNEL, BOOSTED)
-        )
-        return Citation(
-            f"an average of untuned models ({linear.title}, {forest.title}, and {kernel.title} "
-            f"or on many rows {boosted.title}, of which one could be left out)",
-            forest.papers + kernel.papers + boosted.papers,
-        )
+        return Citation("an average of untuned models")
+
+    def parts(self, kind: TaskKind) -> Sequence[Learner]:
+        forests = [forest for forest in _FORESTS if kind in forest.kinds]
+        boosted = kind in _BOOSTING.kinds and (self.boosted or not forests)
+        return [_ADDITIVE, *forests, *[_BOOSTING] * boosted]
 
     def working_cells(self, rows: int, columns: int, outputs: int) -> int:
-        return sum(m.working_cells(rows, columns, outputs) for m in (_FOREST, self.third))
+        return sum(m.working_cells(rows, columns, outputs) for m in (_ADDITIVE, _FORESTS[0]))
 
     def grid(self) -> Sequence[Params]:
-        return [{"without": name} for name in (None, "linear", "forest", self.third.name)]
+        return [{"leading": at} for at in (None, *range(2 + self.boosted))]
 
     def describe(self, data: Encoded, params: Params) -> Params:
-        members = zip(self._members(data.target.kind), self._weights(params), strict=True)
-        return {"members": " + ".join(member.name for member, weight in members if weight)}
+        kind = data.target.kind
+        shares = zip(self.parts(kind), self._weights(kind, params), strict=True)
+        return {"members": " + ".join(f"{weight:.0%} {member.name}" for member, weight in shares)}
 
-    def _members(self, kind: TaskKind) -> list[Learner]:
-        return [_LINEAR[kind.linear_learner], _FOREST, self.third]
-
-    def _weights(self, params: Params) -> Floats:
-        used = np.array([other != params for other in self.grid()[1:]])
-        weights: Floats = used / used.sum()
+    def _weights(self, kind: TaskKind, params: Params) -> Floats:
+        leads = np.arange(len(self.parts(kind))) == params["leading"]
+        weights: Floats = np.where(leads, _LEADING_WEIGHT, 1.0)
+        weights /= weights.sum()
         return weights
 
     def _fit(self, data: Encoded, params: Params, seed: int) -> Fit:
-        weights, members = self._weights(params), self._members(data.target.kind)
-        used = [members[at] for at in np.flatnonzero(weights)]
-        fitted = tuple(_member(member, data, seed) for member in used)
-        return StackedFit(tuple(member.name for member in used), weights[weights > 0], fitted)
+        kind, members = data.target.kind, []
+        as_they_are = np.append(np.zeros(data.target.n_classes), 1.0) if kind.has_classes else None
+        for part in self.parts(kind):
+            fit = part.fit(data, part.grid()[0], derive_seed(seed, part.name))
+            members.append(Member(fit, as_they_are, _gives_shares(part)))
+        names = tuple(part.name for part in self.parts(kind))
+        return StackedFit(names, self._weights(kind, params), tuple(members))
 
     def _sweep(self, data: Encoded, held_out: Floats, seed: int) -> Floats:
-        members = self._members(data.target.kind)
-        outputs = np.stack([_member(member, data, seed).outputs(held_out) for member in members])
-        means = np.tensordot([self._weights(params) for params in self.grid()], outputs, 1)
-        return means if data.target.regression else log_shares(means)
+        kind, outputs = data.target.kind, []
+        for part in self.parts(kind):
+            (scores,) = part.sweep(data, held_out, derive_seed(seed, part.name))
+            if kind.has_classes:
+                scores = softmax(log_shares(scores) if _gives_shares(part) else scores)
+            outputs.append(scores)
+        means = np.tensordot([self._weights(kind, params) for params in self.grid()], outputs, 1)
+        return log_shares(means) if kind.has_classes else means
 
 
-def _member(learner: Learner, data: Encoded, seed: int) -> Member:
-    """One fitted member. Long tails distort distances, so the SVM gets robustly scaled columns."""
-    (params,), seed = learner.grid(), derive_seed(seed, learner.name)
-    if kernel := isinstance(learner, RBFSVM):
-        robust, X = RobustScaling.fitted(data.X)
-        fit: Fit = RobustFit(robust, learner.fit(replace(data, X=X), params, seed))
-    else:
-        fit = learner.fit(data, params, seed)
-    scaling = np.append(np.zeros(data.target.n_classes), _SVM_SLOPE if kernel else 1.0)
-    shares = learner.output == "probability" or isinstance(learner, Forest)
-    return Member(fit, None if data.target.regression else scaling, shares)
+def _gives_shares(learner: Learner) -> bool:
+    return learner.output == "probability" or isinstance(learner, Forest)

@@ -57,7 +57,7 @@ class Ridge(Learner):
 
 def responses(target: Target) -> Floats:
     """What is fitted, (rows, outputs): the number, or 1 for a row's class and -1 for the others."""
-    if target.regression:
+    if not target.kind.has_classes:
         return target.amounts[:, None]
     return np.where(target.y[:, None] == np.arange(target.n_classes), 1.0, -1.0)
 

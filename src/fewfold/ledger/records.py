@@ -12,7 +12,7 @@ from fewfold.data.target import Target
 from fewfold.data.task import Label, Shown
 from fewfold.metrics import METRICS, Metric, Predictions
 from fewfold.metrics.operating_point import OperatingPoint
-from fewfold.procedure.choice import InnerLosses
+from fewfold.procedure.inner_losses import InnerLosses
 from fewfold.procedure.model import Delivered
 from fewfold.procedure.specification import Constraint, Role
 from fewfold.selection.path import SelectionPath
@@ -79,13 +79,17 @@ class PlanFacts(TypedDict):
 @storable("entry")
 @dataclass(frozen=True)
 class Entry:
-    """A contender, by name. One that is not `eligible` breaks the cap, or the constraint."""
+    """A contender, by name. One that is not `eligible` breaks the cap, or the constraint.
+
+    members: the learners that its own is an average of.
+    """
 
     selector: str
     learner: str
     role: Role
     sizes: tuple[int, ...]
     eligible: bool
+    members: tuple[str, ...] = ()
 
 
 @storable("header")
@@ -105,6 +109,7 @@ class Header:
     comparisons: after `choose`, how many scores the delivered point could have been picked from.
     directory: the one that the study's relative paths start from; None if not stored.
     target_as_values: whether the target was given as a value for each row, and not by name.
+    may_log: whether the target has a long tail, so that the search also tried its logarithm.
 
     The rest are not stored. Their defaults hold for a new study, and loading sets an older one's.
 
@@ -112,6 +117,7 @@ class Header:
     permutes_beside_kept: whether, under --keep, a permutation tests only what other features add.
     robust_preprocessing: whether it limits outliers, marks blanks and codes levels by their means.
     default_log_offset: that of --log; None where each feature's comes from its values.
+    by_margin: whether contenders and sizes were compared by paired differences and a margin.
     """
 
     source: str | None
@@ -139,10 +145,12 @@ class Header:
     comparisons: int = 1
     directory: str | None = None
     target_as_values: bool = False
+    may_log: bool = False
     paired_halves: bool = field(default=True, metadata=NOT_STORED)
     permutes_beside_kept: bool = field(default=True, metadata=NOT_STORED)
     robust_preprocessing: bool = field(default=True, metadata=NOT_STORED)
     default_log_offset: float | None = field(default=None, metadata=NOT_STORED)
+    by_margin: bool = field(default=True, metadata=NOT_STORED)
 
     @property
     def constraint(self) -> Constraint:

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from fewfold.ledger.files import Damaged
-from fewfold.ledger.records import Final, Header, JobKind, Ledger, Resample
+from fewfold.ledger.records import Entry, Final, Header, JobKind, Ledger, Resample
 from fewfold.procedure.model import Delivered
 
 # `Header.revision` of a new study. It rises when records come to be made in another way.
-REVISION = 3
+REVISION = 4
 NOT_HELD = "This study does not hold that. Run it again to get it."
 
 # The keys that result.json has gained since release 1, by their place. * is each item of a list.
@@ -32,6 +32,7 @@ _LATER_KEYS = {
     "diagnostics/fit": "averages",
     "gains": "selection_learner",
     "leaderboard/*": "bootstrap",
+    "model": "logged_target",
     "operating_point": "attainable",
     "references": "last_value",
     "signal": "ranking",
@@ -54,7 +55,18 @@ def upgrade_header(header: Header) -> Header:
         )
     if header.revision < 3:
         header = replace(header, default_log_offset=1.0 if header.options.get("log") else None)
+    if header.revision < 4:
+        header = replace(header, by_margin=False, entries=tuple(_with_members(header)))
     return header
+
+
+def _with_members(header: Header) -> Iterator[Entry]:
+    """The entries, with the members that `averaging` had then."""
+    most = 2_500 if header.target.n_classes > 2 else 1_200
+    third = "boosting" if len(header.target) > most else "svm-rbf"
+    members = header.target.kind.linear_learner, "forest", third
+    for entry in header.entries:
+        yield replace(entry, members=members) if entry.learner == "averaging" else entry
 
 
 def upgrade_result(result: dict[str, Any]) -> None:

@@ -1,17 +1,20 @@
-"""The choice among contenders and sizes, made from the table of inner losses alone."""
+"""The choice among contenders and sizes, by paired differences of their inner losses.
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+A simpler model is taken wherever it loses no more than a margin: see `InnerLoss.margin`.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from fewfold.arrays import Floats, Ints
-from fewfold.procedure.specification import Role, SizeRule, Specification
-from fewfold.procedure.tuning import Tuned, finishers
-from fewfold.storage import storable
+from fewfold.arrays import Floats
+from fewfold.procedure.specification import Specification
+from fewfold.procedure.tuning import InnerLoss, Tuned, finishers
 
-_TIE = 1 + 1e-9
+# In paired standard errors: the doubt that a step down in size must leave room for; the same after
+# a size that failed; what a model must gain on the baseline; what makes a difference clear.
+_STEP_ERRORS, _JUMP_ERRORS, _SHOWN_ERRORS, _CLEAR_ERRORS = 0.5, 1.0, 1.0, 2.0
 
 
 class Choice(NamedTuple):
@@ -25,99 +28,132 @@ class Choice(NamedTuple):
     filled: bool = False
 
 
-@storable("inner-losses")
-@dataclass(frozen=True)
-class InnerLosses:
-    """One contender's record on the inner folds. Each array has a value for each of `sizes`.
+class _Point(NamedTuple):
+    """A choice with its number of features, and its mean and row losses on the inner folds."""
 
-    errors: the losses' standard errors.
-    hyperparameters: the best point of the learner's grid, as an index.
-    rows: how many held-out rows it met; fewer than its rivals' if it stopped early.
-    uninformed: the loss on those rows of a model that sees no feature.
-    trails: the rivals of its role whose least loss is lower by over a paired standard error.
-    """
+    choice: Choice
+    features: int
+    loss: float
+    rows: Floats
+    judge: InnerLoss
 
-    role: Role
-    sizes: Ints
-    losses: Floats
-    errors: Floats
-    hyperparameters: Ints
-    rows: int
-    uninformed: float
-    trails: tuple[int, ...]
+    @property
+    def margin(self) -> float:
+        return self.judge.margin(self.rows)
 
-    @classmethod
-    def table(cls, tuned: Mapping[int, Tuned], specification: Specification) -> dict[int, Self]:
-        """The inner losses by contender, for those that have a loss at some size."""
-        usable = {at: one for at, one in tuned.items() if np.isfinite(one.least)}
-        table = {}
-        for role, members in specification.by_role(usable).items():
-            for at in members:
-                one = usable[at]
-                rivals = (other for other in members if usable[other].loss.rows == one.loss.rows)
-                table[at] = cls(
-                    role,
-                    np.array(specification.contenders[at].sizes),
-                    one.losses,
-                    one.errors(),
-                    one.hyperparameters,
-                    one.loss.rows,
-                    one.loss.uninformed_loss,
-                    tuple(other for other in rivals if one.trails(usable[other], errors=1)),
-                )
-        return table
+    def excess(self, other: "_Point", errors: float = 0.0) -> float:
+        """How much more this loses than the other, plus so many standard errors of that."""
+        doubt = errors and errors * self.judge.standard_error(self.rows - other.rows)
+        return self.loss - other.loss + doubt
 
 
-def leaders(table: Mapping[int, InnerLosses], among: Iterable[int]) -> dict[Role, int]:
-    """For each role, the first contender that is within a standard error of the best.
-
-    Only those that met the most folds count, since the others' losses are on other rows.
-    """
-    by_role: dict[Role, list[int]] = {}
-    for at in sorted(table.keys() & set(among)):
-        by_role.setdefault(table[at].role, []).append(at)
-    found = {}
-    for role, rivals in by_role.items():
-        most = max(table[at].rows for at in rivals)
-        left = [at for at in rivals if table[at].rows == most]
-        best = min(left, key=lambda at: table[at].losses.min())
-        found[role] = next(at for at in left if best not in table[at].trails)
-    return found
+_Curve = Sequence[_Point]
 
 
-def choose(table: Mapping[int, InnerLosses], rule: SizeRule, among: Iterable[int]) -> Choice | None:
-    """What the size rule takes from these contenders; None if all failed.
-
-    The leading baseline, the leading selecting contender at each of its sizes, and the leading
-    model on all features form one curve. Letting every contender's small subsets compete would
-    reward the luckiest of many. The empty subset wins only with the least loss: on few rows any
-    favour would throw away real but weak signals, and make the choice a coin toss.
-    """
-    leading = leaders(table, among).values()
-    curve = [Choice(at, size) for at in leading for size in range(len(table[at].sizes))]
-    if not curve:
-        return None
-    sizes = np.concatenate([table[at].sizes for at in leading])
-    losses = np.concatenate([table[at].losses for at in leading])
-    if sizes[0] == 0 and losses[0] <= losses.min() * _TIE:
-        return curve[0]
-    best = curve[int(losses.argmin())]
-    gain = max(table[best.contender].uninformed - losses.min(), 0.0)
-    error = table[best.contender].errors[best.size]
-    charges = (rule.price * gain + rule.proof * error) * np.log2(np.maximum(sizes, 1))
-    charged = np.where(sizes, losses + charges, np.inf)
-    limit = (charged.min() + rule.slack * error) * _TIE
-    return curve[int(np.argmax(charged <= limit))]
+def choose(
+    tuned: Mapping[int, Tuned], specification: Specification, among: Iterable[int]
+) -> Choice | None:
+    """What the size rule takes from these contenders; None if all failed."""
+    curves = _curves({at: tuned[at] for at in tuned.keys() & set(among)}, specification)
+    roles = {at: specification.contenders[at].role for at in curves}
+    baselines = [curve for at, curve in curves.items() if roles[at] == "baseline"]
+    baseline = _least(_preferred(baselines)) if baselines else None
+    if not (rivals := [curve for at, curve in curves.items() if roles[at] != "baseline"]):
+        return baseline and baseline.choice
+    if specification.size_rule == "frugal":
+        best, point = _frugal(rivals, specification.largest_panel)
+        shown = baseline is None or (
+            baseline.excess(best) > best.margin and baseline.excess(best, -_SHOWN_ERRORS) > 0
+        )
+    else:
+        best = _least(curve := _preferred(rivals))
+        slack = best.judge.standard_error(best.rows) * (specification.size_rule == "one-se")
+        point = next(one for one in curve if one.excess(best) <= slack + best.judge.rounding)
+        shown = baseline is None or baseline.excess(best) > best.judge.rounding
+    return point.choice if shown or baseline is None else baseline.choice
 
 
 def choose_at_size(
-    tuned: Mapping[int, Tuned], places: Mapping[int, int], leader: int | None
-) -> Choice:
-    """The leader, or else the first contender, that is within a standard error of the best.
+    tuned: Mapping[int, Tuned], specification: Specification, size: int, among: Iterable[int]
+) -> Choice | None:
+    """The first of these contenders that is about as good as the best at that size."""
+    able = {at: tuned[at] for at in among if at in tuned}
+    points = {at: _points(at, one, specification) for at, one in able.items()}
+    at_size = {at: own for at in able if (own := [p for p in points[at] if p.features == size])}
+    left = sorted(finishers({at: able[at] for at in at_size}))
+    return _preferred([at_size[at] for at in left])[0].choice if left else None
 
-    places: for each contender to choose from, the index of one and the same size.
+
+def hopeless(rivals: Mapping[int, Tuned], specification: Specification) -> list[int]:
+    """The contenders that are clearly too far behind to be chosen at any size."""
+    curves = {at: _points(at, one, specification) for at, one in rivals.items()}
+    if not (points := [point for curve in curves.values() for point in curve]):
+        return []
+    # A lead that takes more features than a panel's may yet come to nothing.
+    best = _least([p for p in points if p.features <= specification.largest_panel] or points)
+    return [
+        at
+        for at, curve in curves.items()
+        if not curve or _least(curve).excess(best, -_CLEAR_ERRORS) > best.margin
+    ]
+
+
+def _frugal(curves: Sequence[_Curve], limit: int) -> tuple[_Point, _Point]:
+    """The leader's best point and the one to deliver, of at most `limit` features if that does."""
+    larger = [point for curve in curves for point in curve if point.features > limit]
+    if panels := [own for curve in curves if (own := [p for p in curve if p.features <= limit])]:
+        best = _least([_least(panel) for panel in panels])
+        larger = [point for point in larger if point.excess(best, _CLEAR_ERRORS) < -best.margin]
+        if not larger:
+            leader = _preferred(panels)
+            return _least(leader), _shrunk(leader, best.margin)
+    point = _preferred([[point] for point in sorted(larger, key=lambda p: p.features)])[0]
+    return point, point
+
+
+def _shrunk(curve: _Curve, margin: float) -> _Point:
+    """Steps down from the largest size, while a size is within the margin of the best so far.
+
+    On few rows the least loss is mostly luck, so a small panel has to show that it is enough.
     """
-    left = finishers({at: tuned[at] for at in sorted(places, key=lambda at: (at != leader, at))})
-    best = min(left, key=lambda at: left[at].losses[places[at]])
-    close = (at for at in left if not left[at].trails_at(places[at], left[best], places[best], 1))
-    return Choice(at := next(close), places[at])
+    point = best = curve[-1]
+    errors = _STEP_ERRORS
+    for smaller in reversed(curve[:-1]):
+        if smaller.excess(best, errors) <= margin:
+            point, best, errors = smaller, _least([best, smaller]), _STEP_ERRORS
+        else:
+            errors = _JUMP_ERRORS
+    return point
+
+
+def _preferred(curves: Sequence[_Curve]) -> _Curve:
+    """The first curve that comes within the margin of the best."""
+    best = _least([_least(curve) for curve in curves])
+    return next(curve for curve in curves if _least(curve).excess(best) <= best.margin)
+
+
+def _least(points: _Curve) -> _Point:
+    return min(points, key=lambda point: point.loss)
+
+
+def _curves(tuned: Mapping[int, Tuned], specification: Specification) -> dict[int, _Curve]:
+    """Each finisher's points, in order. A selector's end with its learner on all features."""
+    usable = {at: tuned[at] for at in sorted(tuned) if np.isfinite(tuned[at].least)}
+    own = {at: _points(at, one, specification) for at, one in finishers(usable).items()}
+    contenders, roles = specification.contenders, specification.by_role(own)
+    whole = {contenders[at].learner: at for at in roles.get("all", ())}
+    ends = {at: whole.get(contenders[at].learner) for at in roles.get("selection", ())}
+    return {
+        at: points if (end := ends.get(at)) is None else points + own[end]
+        for at, points in own.items()
+        if at not in ends.values()
+    }
+
+
+def _points(at: int, one: Tuned, specification: Specification) -> list[_Point]:
+    """A contender's sizes that have a loss, ascending."""
+    return [
+        _Point(Choice(at, n), size, float(one.losses[n]), one.row_losses[n], one.loss)
+        for n, size in enumerate(specification.contenders[at].sizes)
+        if np.isfinite(one.losses[n])
+    ]

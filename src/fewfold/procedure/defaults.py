@@ -1,6 +1,7 @@
 """The contenders that a study tries unless told otherwise. docs/benchmarks.md has their record.
 
-They were picked by measurement, and go by a table's shape alone. Their order breaks ties.
+They were picked by measurement, and go by a table's shape alone. None holds a training row. They
+are in the order of how easily a model is read, which settles near ties.
 """
 
 import math
@@ -8,102 +9,64 @@ from dataclasses import dataclass, replace
 
 from fewfold.data.task import Task
 from fewfold.learners import LEARNERS
-from fewfold.learners.averaging import BOOSTED, Averaging
+from fewfold.learners.averaging import Averaging
 from fewfold.learners.base import Learner
 from fewfold.learners.trees.bagging import Forest
-from fewfold.procedure.budget import FEW_ROWS, LONG_ROWS, ORDINARY_ROWS, WIDE_FEATURES
-from fewfold.procedure.specification import SizeRule
+from fewfold.procedure.budget import FEW_ROWS, ORDINARY_ROWS, svm_fits
 from fewfold.selection import SELECTORS
 from fewfold.selection.base import Selector
 from fewfold.selection.importance.measures import Impurity
 from fewfold.selection.importance.ranking import Importance
 from fewfold.selection.svm_rfe import SvmRfe
 
-_WIDE_ON_MANY_ROWS = 100
-_KERNEL_ROWS = 2_500
-
-# These gain nothing from larger subsets, or pay dearly for them.
-LARGEST_SIZES = {"averaging": 32, "knn": 32, "survival-forest": 32}
+# Only the linear model is tried on more features than this: the others gain little and pay dearly.
+MOST_BENT = 50
+BENDING = ("additive", "averaging")
+# With fewer rows than this, and than features, trees rank no better than forward selection.
+_ROWS_FOR_TREES = 150
+# Beyond this, `svm` reads all features, since the other linear learners need a copy of the table.
+_COPIED_CELLS = 50_000_000
 
 
 @dataclass(frozen=True)
 class Defaults:
-    """What is tried for one kind of outcome: here, its linear model after a filter and alone.
+    """What is tried for one kind of outcome: a linear model, an additive one and their mixture.
 
     filter: the selector that scores each feature by itself.
+    by_trees: a selector that sees curves and interactions.
+    thorough: further pairs of a selector and a learner, for that effort.
     """
 
     filter: str = "anova"
+    by_trees: str | None = None
+    thorough: tuple[tuple[str, str], ...] = ()
 
     def pairs(self, task: Task, effort: str) -> list[tuple[str, str]]:
         """The names of each contender's selector and learner."""
-        linear = task.target.kind.linear_learner
-        return [(self.filter, linear), ("none", linear)]
+        rows, features, kind = task.table.n_rows, task.table.n_features, task.target.kind
+        linear, enough = kind.linear_learner, rows >= min(features, _ROWS_FOR_TREES)
+        pairs = [("forward-ridge", linear)]
+        if effort == "thorough":
+            pairs += [(self.filter, linear), *self.thorough]
+        selectors = ["forward-ridge"]
+        if self.by_trees and (effort == "thorough" or (effort == "standard" and enough)):
+            selectors.append(self.by_trees)
+        pairs += [(selector, learner) for learner in BENDING for selector in selectors]
+        whole = "svm" if rows * features > _COPIED_CELLS and svm_fits(task) else linear
+        return pairs + [("none", name) for name in (whole, *BENDING * (features <= MOST_BENT))]
 
     def learners(self, task: Task, effort: str) -> list[str]:
         """The learners' names, for a user who names only selectors."""
-        return [task.target.kind.linear_learner]
-
-    def size_rule(self, rule: SizeRule) -> SizeRule:
-        return rule
-
-
-@dataclass(frozen=True)
-class _ClassesOrNumbers(Defaults):
-    """The default contenders for classification and regression.
-
-    after_forest: the learners that follow the selector `forest` unless the table is long.
-    """
-
-    after_forest: tuple[str, ...] = ()
-
-    def pairs(self, task: Task, effort: str) -> list[tuple[str, str]]:
-        rows, linear = task.table.n_rows, task.target.kind.linear_learner
-        pairs = [("forward-ridge", linear), ("forward-ridge", "averaging")]
-        # On a tall table, the other linear learners would need a second copy of it.
-        whole = ("none", linear if rows <= LONG_ROWS else "svm")
-        if effort == "quick":
-            return [*pairs, whole]
-        pairs.append(("forest", "averaging"))
-        if rows <= LONG_ROWS:
-            pairs += [("forest", learner) for learner in self.after_forest]
-        if effort == "thorough":
-            pairs += [(self.filter, linear), ("svm-rfe", "svm")]
-        return [*pairs, whole] + [("none", "averaging")] * _is_narrow(task)
-
-    def learners(self, task: Task, effort: str) -> list[str]:
-        return [*super().learners(task, effort), "svm", *[_trees(task)] * (effort != "quick")]
+        kind = task.target.kind
+        others = ["svm"] * (kind in LEARNERS["svm"].kinds) + ["averaging"] * (effort != "quick")
+        return [kind.linear_learner, *others]
 
 
-class _Counts(Defaults):
-    def pairs(self, task: Task, effort: str) -> list[tuple[str, str]]:
-        return [("forward-ridge", "poisson"), ("forward-ridge", "additive"), ("none", "poisson")]
-
-
-class _Survival(Defaults):
-    def pairs(self, task: Task, effort: str) -> list[tuple[str, str]]:
-        forests = effort != "quick" and task.table.n_rows <= LONG_ROWS
-        thorough = forests and effort == "thorough"
-        wanted = {
-            ("cox-score", "cox"): True,
-            ("cox-lasso", "cox"): effort == "thorough",
-            ("survival-forest", "cox"): thorough,
-            ("cox-score", "survival-forest"): forests,
-            ("none", "cox"): True,
-            ("none", "survival-forest"): thorough or (forests and _is_narrow(task)),
-        }
-        return [pair for pair, tried in wanted.items() if tried]
-
-    def size_rule(self, rule: SizeRule) -> SizeRule:
-        # A censored loss varies mostly with who had the event, so its error dwarfs any gain.
-        return rule._replace(proof=0.0)
-
-
-DEFAULTS: dict[str, Defaults] = {
-    "classification": _ClassesOrNumbers(after_forest=("knn",)),
-    "regression": _ClassesOrNumbers(),
-    "count": _Counts(),
-    "survival": _Survival("cox-score"),
+DEFAULTS = {
+    "classification": Defaults(by_trees="forest", thorough=(("svm-rfe", "svm"),)),
+    "regression": Defaults(by_trees="forest", thorough=(("svm-rfe", "svm"),)),
+    "count": Defaults(),
+    "survival": Defaults("cox-score", "survival-forest", (("cox-lasso", "cox"),)),
 }
 
 
@@ -115,11 +78,6 @@ def default_pairs(task: Task, effort: str) -> list[tuple[Selector, Learner]]:
     selectors = SELECTORS | {"svm-rfe": _elimination(task.table.n_rows)}
     names = defaults_for(task).pairs(task, effort)
     return [(selectors[selector], LEARNERS[learner]) for selector, learner in names]
-
-
-def _is_narrow(task: Task) -> bool:
-    few_rows = task.table.n_rows <= ORDINARY_ROWS
-    return task.table.n_features <= (WIDE_FEATURES if few_rows else _WIDE_ON_MANY_ROWS)
 
 
 def sized_for(task: Task, selector: Selector) -> Selector:
@@ -135,12 +93,13 @@ def sized_for(task: Task, selector: Selector) -> Selector:
 
 
 def learner_for(task: Task, learner: Learner) -> Learner:
-    """The learner for this table: on many rows, `averaging` swaps its kernel SVM for boosting.
+    """The learner for this table: on many rows, `averaging` takes in boosting.
 
-    Boosting grows trees for every class, so with several the kernel stays the quicker for longer.
+    Boosting grows trees for every class, so with several it takes more rows to be worth its time.
     """
-    most = _KERNEL_ROWS if task.target.n_classes > 2 else ORDINARY_ROWS
-    return Averaging(BOOSTED) if learner == Averaging() and task.table.n_rows > most else learner
+    outputs = task.target.n_classes if task.target.n_classes > 2 else 1
+    many = task.table.n_rows > FEW_ROWS * outputs
+    return Averaging(boosted=many) if learner == Averaging() else learner
 
 
 def _elimination(rows: int) -> SvmRfe:
@@ -149,7 +108,3 @@ def _elimination(rows: int) -> SvmRfe:
         return SvmRfe()
     mild = SvmRfe(costs=(0.001, 0.01, 0.1, 1.0))
     return mild if rows <= ORDINARY_ROWS else replace(mild, step=0.3)
-
-
-def _trees(task: Task) -> str:
-    return "forest" if task.table.n_rows <= LONG_ROWS else "boosting"

@@ -9,16 +9,15 @@ from fewfold.arrays import Floats, Ints
 from fewfold.data.target import Target
 from fewfold.data.task import Task
 from fewfold.fit_warnings import raise_if_fatal, record
+from fewfold.procedure.choice import hopeless
 from fewfold.procedure.screening import capped_rows
 from fewfold.procedure.specification import Contender, Specification
 from fewfold.procedure.training import TrainingSet
 from fewfold.procedure.tuning import InnerLoss, Tuned
 from fewfold.resampling import Split, derive_seed, repeated_folds
 
-# A contender this many standard errors behind is not worth more folds. On fewer held-out rows than
-# this, the errors are too rough to judge by.
+# On fewer held-out rows than this, standard errors are too rough to stop a contender by.
 _FIRST_CHECK_ROWS = 150
-_HOPELESS_ERRORS = 2
 
 
 def inner_splits(target: Target, specification: Specification, seed: int) -> list[Split]:
@@ -52,7 +51,8 @@ def race(
         del training  # or two folds' matrices would be held at once
         for rivals in specification.by_role(running).values() if number + 1 in checks else ():
             if len(rivals) > 1:
-                tuned |= _hopeless(judged(rivals, number + 1))
+                so_far = judged(rivals, number + 1)
+                tuned |= {at: so_far[at] for at in hopeless(so_far, specification)}
         running = {at: runner for at, runner in running.items() if at not in tuned}
     tuned |= judged(running, len(splits))
     for at, one in tuned.items():
@@ -72,11 +72,6 @@ def _checks(splits: Sequence[Split]) -> set[int]:
     seen = np.cumsum([len(split.test) for split in splits])
     first = int(np.searchsorted(seen, min(_FIRST_CHECK_ROWS, rows))) + 1
     return {done for done in (first, 2 * first) if done <= len(splits) - 2}
-
-
-def _hopeless(rivals: dict[int, Tuned]) -> dict[int, Tuned]:
-    best = min(rivals.values(), key=lambda one: one.least)
-    return {at: one for at, one in rivals.items() if one.trails(best, _HOPELESS_ERRORS)}
 
 
 class _Runner:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from numbers import Integral
 from typing import cast, get_args
 
+from fewfold.data.kinds import REGRESSION
 from fewfold.data.preprocessing.fitting import Impute
 from fewfold.data.task import Task
 from fewfold.errors import InputError, counted, unknown
@@ -18,7 +19,8 @@ from fewfold.metrics import find_metric
 from fewfold.options import Searching
 from fewfold.procedure.budget import EFFORTS, Budget, budget_for, svm_fits
 from fewfold.procedure.defaults import (
-    LARGEST_SIZES,
+    BENDING,
+    MOST_BENT,
     default_pairs,
     defaults_for,
     learner_for,
@@ -26,21 +28,21 @@ from fewfold.procedure.defaults import (
 )
 from fewfold.procedure.limits import limit_notices, refuse_unaffordable
 from fewfold.procedure.links import LINKS
-from fewfold.procedure.specification import SIZE_RULES, Constraint, Contender, Specification
+from fewfold.procedure.specification import Constraint, Contender, SizeRule, Specification
 from fewfold.selection import SELECTORS, find_selector
 from fewfold.selection.base import Selector
 from fewfold.selection.references import AllFeatures, Empty, KeptOnly
 from fewfold.selection.schedule import check_step
 
-_SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 32, 50, 100, 200)
+_SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 50, 100, 200)
 
 
 def specify(task: Task, options: Searching) -> Specification:
     """The procedure's specification. Refuses, before any fit, options that do not suit the task."""
     if options.effort not in EFFORTS:
         raise unknown("effort", options.effort, EFFORTS)
-    if options.size_rule not in SIZE_RULES:
-        raise unknown("size rule", options.size_rule, list(SIZE_RULES))
+    if options.size_rule not in get_args(SizeRule):
+        raise unknown("size rule", options.size_rule, get_args(SizeRule))
     if options.impute not in get_args(Impute):
         raise unknown("way to impute", options.impute, get_args(Impute))
     if options.log_target:
@@ -60,9 +62,11 @@ def specify(task: Task, options: Searching) -> Specification:
             "out the limit."
         )
     budget = replace(budget, notices=budget.notices + limit_notices(task, budget, contenders))
-    rule = defaults_for(task).size_rule(SIZE_RULES[options.size_rule])
+    rule = cast(SizeRule, options.size_rule)
     size = None if options.size is None else int(options.size)
-    steps = cast(Impute, options.impute), bool(options.log_target)
+    # A user who names a learner expects its coefficients in the target's own unit.
+    may_log = task.target.kind == REGRESSION and not (options.log_target or options.learn)
+    steps = cast(Impute, options.impute), bool(options.log_target), may_log
     return Specification(contenders, metric, cap, rule, budget, Constraint(size), *steps)
 
 
@@ -150,7 +154,7 @@ def _contenders(
     else:
         baselines = [Contender(Empty(), Baseline(), (0,))]
     sizes = _sizes(task, options, cap if budget.width is None else min(cap, kept + budget.width))
-    limits = {} if options.select or options.learn else LARGEST_SIZES
+    limits = {} if options.select or options.learn else dict.fromkeys(BENDING, MOST_BENT)
     selecting = [
         Contender(
             with_step(sized_for(task, selector), options.step),

@@ -10,9 +10,11 @@ from fewfold.arrays import Ints
 from fewfold.data.task import Task
 from fewfold.errors import InputError
 from fewfold.fit_warnings import recorded
-from fewfold.procedure.choice import Choice, InnerLosses, choose, choose_at_size, leaders
+from fewfold.procedure.choice import Choice, choose, choose_at_size
 from fewfold.procedure.inner import inner_splits, race, record_failure
+from fewfold.procedure.inner_losses import InnerLosses
 from fewfold.procedure.model import Model
+from fewfold.procedure.scale import with_scale
 from fewfold.procedure.specification import Constraint, Specification
 from fewfold.procedure.training import TrainingSet
 from fewfold.resampling import derive_seed
@@ -27,7 +29,7 @@ class Procedure:
 
     def __init__(self, task: Task, rows: Ints, specification: Specification, seed: int):
         self._task, self._rows, self._seed = task, rows, seed
-        self.specification = specification
+        self.specification = specification = with_scale(task, rows, specification, seed)
         splits = inner_splits(task.target.take(rows), specification, derive_seed(seed, "cv"))
         if not splits:
             raise InputError(
@@ -66,20 +68,11 @@ class Procedure:
             return self.winner() if only is None else self.best_of([only])
         if only is None and len(self.features(free := self.winner())) == size:
             return free
-        contenders = self.specification.contenders
-        places = {
-            at: contenders[at].sizes.index(size)
-            for at in self.losses
-            if only in (None, at) and size in contenders[at].sizes
-        }
-        places = {at: n for at, n in places.items() if np.isfinite(self.losses[at].losses[n])}
-        while places:
-            # Contenders of one size share a role, so there is one leader.
-            (leader,) = leaders(self.losses, places).values()
-            choice = choose_at_size(self.tuned, places, leader)
+        left = [at for at in self.tuned if only in (None, at)]
+        while (choice := choose_at_size(self.tuned, self.specification, size, left)) is not None:
             if (exact := self._exact(choice)) is not None:
                 return exact
-            del places[choice.contender]
+            left.remove(choice.contender)
         return None
 
     def features(self, choice: Choice) -> Ints:
@@ -94,7 +87,7 @@ class Procedure:
     def best_of(self, among: Iterable[int]) -> Choice | None:
         """What the procedure would choose from these contenders alone, passing over failed fits."""
         left = list(among)
-        while (choice := choose(self.losses, self.specification.size_rule, left)) is not None:
+        while (choice := choose(self.tuned, self.specification, left)) is not None:
             if self.fits(choice):
                 whole = self._with_its_core(choice)
                 choice = whole if self.fits(whole) else choice

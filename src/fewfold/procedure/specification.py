@@ -13,6 +13,10 @@ from fewfold.selection.references import AllFeatures, KeptOnly
 
 # The empty subset or the kept features alone; a selector's subsets; all features.
 Role: TypeAlias = Literal["baseline", "selection", "all"]
+SizeRule: TypeAlias = Literal["frugal", "one-se", "best"]
+
+# A list that can still be read, and measured in a clinic.
+PANEL = 20
 
 
 @dataclass(frozen=True)
@@ -38,28 +42,6 @@ class Contender:
         return "all" if isinstance(self.selector, AllFeatures) else "selection"
 
 
-class SizeRule(NamedTuple):
-    """How inner loss is traded against the number of features.
-
-    slack: how many standard errors of inner loss a smaller subset may give up and still win.
-
-    price: what each doubling of the features must earn, as a share of the best model's gain.
-
-    proof: how many standard errors each doubling must earn besides.
-    """
-
-    slack: float = 0.0
-    price: float = 0.0
-    proof: float = 0.0
-
-
-SIZE_RULES = {
-    "frugal": SizeRule(price=0.01, proof=0.1),
-    "one-se": SizeRule(slack=1.0),
-    "best": SizeRule(),
-}
-
-
 class Constraint(NamedTuple):
     """What the procedure is held to: a number of features, a contender's index, both or neither."""
 
@@ -77,6 +59,7 @@ class Specification:
     budget: what was adapted to the table's shape.
     constraint: it binds the last choice only. The inner folds run as they would without it, so
         one study holds the answer under every constraint.
+    may_log: whether each training set settles `log_target` for itself.
     """
 
     contenders: tuple[Contender, ...]
@@ -87,6 +70,12 @@ class Specification:
     constraint: Constraint = field(default_factory=Constraint)
     impute: Impute = "median"
     log_target: bool = False
+    may_log: bool = False
+
+    @property
+    def largest_panel(self) -> int:
+        """The most features that the rule `frugal` takes unless more are clearly better."""
+        return PANEL + max((c.sizes[0] for c in self.contenders if c.role == "baseline"), default=0)
 
     @property
     def sizes(self) -> list[int]:

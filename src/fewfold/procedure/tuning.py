@@ -21,6 +21,8 @@ from fewfold.procedure.links.base import Candidate, Link
 # is sound, and its coefficients are those that a reader expects. A penalty then has to earn its
 # place, by taking over 1% off the loss. See benchmarks/ratios.py.
 _ROWS_A_FEATURE, _LEAST_GAIN = 10, 0.01
+# The most that a simpler model may give up, as a share of the loss of guessing.
+_WIDEST_MARGIN = 0.02
 
 
 @dataclass(frozen=True)
@@ -53,22 +55,6 @@ class Tuned:
         """The standard error of the loss at each size."""
         with np.errstate(invalid="ignore"):
             return np.array([self.loss.standard_error(at_size) for at_size in self.row_losses])
-
-    def trails(self, other: "Tuned", errors: float) -> bool:
-        """Whether the least loss is above the other's by more than so many paired errors."""
-        if np.isinf(self.least):
-            return bool(np.isfinite(other.least))
-        if self.least <= other.least:
-            return False
-        return self.trails_at(int(self.losses.argmin()), other, int(other.losses.argmin()), errors)
-
-    def trails_at(self, size: int, other: "Tuned", its_size: int, errors: float) -> bool:
-        """`trails`, between one size of each, given as indices."""
-        own, its = self.losses[size], other.losses[its_size]
-        if own <= its or np.isinf(own):
-            return bool(own > its)
-        gaps = self.row_losses[size] - other.row_losses[its_size]
-        return bool(own > its * (1 + 1e-9) + errors * self.loss.standard_error(gaps))
 
 
 def finishers(tuned: Mapping[int, Tuned]) -> dict[int, Tuned]:
@@ -120,11 +106,29 @@ class InnerLoss:
         return Tuned(hyperparameters, *least, tuple(kept), self)
 
     @cached_property
+    def _uninformed(self) -> Floats:
+        target = self.fitter.target
+        return self.fitter.row_losses(np.tile(target.kind.baseline(target), (self.rows, 1)))
+
+    @cached_property
     def uninformed_loss(self) -> float:
         """The loss of predicting these rows' mean, or their class shares."""
-        target = self.fitter.target
-        guess = np.tile(target.kind.baseline(target), (self.rows, 1))
-        return float(self.fitter.row_losses(guess) @ self._shares)
+        return float(self._uninformed @ self._shares)
+
+    @property
+    def rounding(self) -> float:
+        """A difference in loss that must decide nothing."""
+        return 1e-9 * self.uninformed_loss
+
+    def margin(self, row_losses: Floats) -> float:
+        """What a simpler model may lose beside the one with these losses.
+
+        It is no more than the standard error of this model's skill, so it narrows where the rows
+        are many or the model is nearly exact, and small differences are real.
+        """
+        left = row_losses @ self._shares / (self.uninformed_loss or 1.0)
+        error = self.standard_error(row_losses - left * self._uninformed)
+        return min(_WIDEST_MARGIN * self.uninformed_loss, error) + self.rounding
 
     def standard_error(self, row_losses: Floats) -> float:
         """The mean loss's standard error. A unit's rows, with their repeats, count as one."""

@@ -3,12 +3,15 @@
 import math
 from typing import NamedTuple
 
+from fewfold.assessment.bootstrap import METHODS
 from fewfold.assessment.leaderboard import LeaderboardRow
+from fewfold.data.kinds import KINDS
 from fewfold.errors import counted
 from fewfold.export.equation import EquationJson, TermJson
 from fewfold.ledger.records import Entry, Header
+from fewfold.procedure.specification import PANEL
 from fewfold.studies.result import Result
-from fewfold.studies.text.numbers import ranged
+from fewfold.studies.text.numbers import number, ranged
 from fewfold.studies.text.wording import contender_name, measure_name
 
 _MOST_WRITTEN_OUT = 10
@@ -75,28 +78,37 @@ def over_the_cap(header: Header, row: LeaderboardRow) -> bool:
     return bool(entry_of(header, row).sizes[-1] > header.options.get("max_features", math.inf))
 
 
-def best_linear(result: Result, header: Header) -> LinearChoice | None:
-    """The leaderboard's best contender that has an equation, and that `choose` can deliver."""
-    linear = {"logistic", "lda", "ridge", "cox", "additive"}
-    linear |= {"svm"} if len(header.classes) <= 2 else set()
-    for row in result["leaderboard"]:
-        usable = row["estimate"] and row["size"] and not over_the_cap(header, row)
+def best_linear(result: Result) -> LinearChoice | None:
+    """The leaderboard's best contender that has an equation, and that `choose` can deliver.
+
+    One with a far longer list than the delivered model's is taken only if there is no other.
+    """
+    linear = {"logistic", "lda", "ridge", "poisson", "cox", "additive"}
+    linear |= {"svm"} if len(result["classes"] or ()) <= 2 else set()
+    most = max(len(result["model"]["features"]), PANEL + len(result["model"]["kept"]))
+    for row in sorted(result["leaderboard"], key=lambda row: (row["size"] or 0) > most):
+        usable = row["estimate"] and row["size"] and (row["eligible"] or row["role"] != "all")
         if usable and row["learner"] in linear:
-            size = header.constraint.size if row["size"] == header.constraint.size else None
+            size = row["size"] if row["size"] == result["constraint"]["size"] else None
             return LinearChoice(row, f"{row['selector']}+{row['learner']}", size)
     return None
 
 
-def linear_in_words(result: Result, header: Header) -> str:
+def linear_in_words(result: Result) -> str:
     """How to get an equation, and at what price."""
-    if (best := best_linear(result, header)) is None:
-        learner = header.target.kind.linear_learner
+    if (best := best_linear(result)) is None:
+        learner = KINDS[result["task"]].linear_learner
         return (
             f"For a model with an equation, run the study with --learn {learner}, or with "
             "--learn additive, whose lines can bend."
         )
+    own, headline, price = best.row["estimate"], result["estimate"], ""
+    # A bootstrap's headline was not made as the leaderboard's estimates were.
+    if own and headline and result["plan"]["assess"] not in METHODS:
+        loss = (headline["value"] - own["value"]) * (1 if result["greater_is_better"] else -1)
+        price = f", against {number(headline['value'])}" if loss > 0 else ", which is no worse"
     return (
         f"The best model tried that has one is {contender_name(best.row)}, on "
         f"{counted(best.row['size'] or 0, 'feature')}, with {measure_name(result)} "
-        f"{ranged(best.row['estimate'])}."
+        f"{ranged(own)}{price}."
     )

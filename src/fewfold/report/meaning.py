@@ -21,6 +21,7 @@ _LEARNERS = {
     "survival-forest": "It averages many trees of yes-or-no questions about the features.",
     "adaboost": "It combines small decision trees, each aimed at the errors of those before.",
     "boosting": "It adds up small decision trees, each aimed at the errors of those before.",
+    "averaging": "It blends the predictions of several models.",
     "stacking": "It blends the predictions of several models.",
 }
 _SETTINGS = {
@@ -36,6 +37,7 @@ _SETTINGS = {
     "leaf_rows": "at least {} rows in a tree's leaf",
     "sharpness": "sharpness {} (the higher, the more tightly it can bend)",
     "gamma": "kernel gamma {}",
+    "members": "a blend of {}",
     "loss": "errors counted by the {} loss",
 }
 _GROUPS = (
@@ -156,7 +158,7 @@ def why_this_size(result: Result) -> str:
     if any(value is not None for value in result["constraint"].values()):
         return "this was fixed by hand"
     if not result["model"]["features"]:
-        return "in the search, no subset did better than using no feature"
+        return "in the search, no subset was shown to do better than using no feature"
     if any(row["role"] == "selection" for row in result["leaderboard"]):
         return "in the search, no subset did as well"
     return "no selection was tried"

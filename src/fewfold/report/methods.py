@@ -8,7 +8,8 @@ from fewfold.data.kinds import KINDS, TaskKind
 from fewfold.data.notice import Notice
 from fewfold.errors import counted, listed
 from fewfold.learners import LEARNERS
-from fewfold.ledger.records import Header
+from fewfold.ledger.records import Entry, Header
+from fewfold.procedure.specification import PANEL
 from fewfold.report import claims
 from fewfold.report.meaning import settings_in_words
 from fewfold.report.methods_results import results
@@ -58,7 +59,9 @@ _ROWS_LEFT_OUT = ("missing-target", "unmatched-ids", "rows-left-out")
 _MOST_NAMED = 50
 _ADAPTATIONS = ("screened", "subsampled")
 _SIZE_RULES = {
-    "frugal": "that with the lowest error, after charging each doubling of the features at least "
+    "frugal": f"the smallest that paired differences showed to be within that margin, and was over "
+    f"{PANEL} only if more were better by the margin and two standard errors",
+    "charged": "that with the lowest error, after charging each doubling of the features at least "
     "1% of the best model's improvement, to favour short lists",
     "one-se": "the smallest whose error was within one standard error of the lowest",
     "best": "that with the lowest error",
@@ -103,7 +106,7 @@ def references(paragraph: str, header: Header) -> list[Paper]:
     """The papers that the paragraph cites, in alphabetical order."""
     kind, entries = header.target.kind, header.entries
     methods = [_selector(e.selector, kind) for e in entries] + [
-        _learner(e.learner, kind) for e in entries
+        _learner(name, kind) for e in entries for name in (e.learner, *e.members)
     ]
     papers = {
         *_PAPERS,
@@ -130,7 +133,10 @@ def model_in_words(result: Result) -> str:
     members = model["member_weights"] if model["learner"] == "averaging" else None
     names = members or [model["learner"]]
     learner = _listed(_learner(name, kind).title.partition(" with Efron")[0] for name in names)
-    learner = vocabulary(result).method(f"the mean of {learner}," if members else learner)
+    if members:
+        learner = f"{'a weighted' if len(set(members.values())) > 1 else 'the'} mean of {learner},"
+    learner = vocabulary(result).method(learner)
+    learner += " fitted to the target's logarithm," * bool(model["logged_target"])
     size = counted(len(model["features"]), "feature")
     if model["selector"] == "kept":
         return f"{learner} on the kept features alone"
@@ -196,18 +202,18 @@ def _preprocessing(result: Result, header: Header) -> Iterator[str]:
         )
     if current:
         yield from vocabulary(result).preprocessing_methods(result)
-    if header.options.get("log_target"):
+    if header.options.get("log_target") or header.may_log:
         by_median = header.metric_name in ("mae", "mean_absolute_error")
         correction = "the median residual" if by_median else "the smearing estimate (Duan 1983)"
+        where = " where that predicted better" * header.may_log
         yield (
-            "Models were fitted to the logarithm of the target, and predictions were returned to "
-            f"its unit with {correction} from validation within the training samples."
+            f"Models were fitted to the logarithm of the target{where}, and predictions were "
+            f"returned to its unit with {correction} from validation within the training samples."
         )
 
 
 def _procedure(result: Result, header: Header) -> Iterator[str]:
     selectors = [e.selector for e in header.entries if e.role == "selection"]
-    learners = [e.learner for e in header.entries if e.learner != "baseline"]
     if selectors:
         names = (
             vocabulary(result).method(str(_selector(name, header.target.kind)))
@@ -216,12 +222,15 @@ def _procedure(result: Result, header: Header) -> Iterator[str]:
         yield f"Features were selected by {_listed(names, 'or')}."
     if kept := result["model"]["kept"]:
         yield f"Every subset held {_listed(kept)}."
-    names = (
-        vocabulary(result).method(str(_learner(name, header.target.kind))) for name in learners
-    )
-    yield f"Models were fitted by {_listed(names, 'or')}."
+    fitted = (_with_members(e, header.target.kind) for e in header.entries if e.sizes[-1])
+    yield f"Models were fitted by {_listed(map(vocabulary(result).method, fitted), 'or')}."
     if header.metric.balanced:
         yield "Classes were weighted inversely to their sizes in fitting and tuning."
+
+
+def _with_members(entry: Entry, kind: TaskKind) -> str:
+    members = "; ".join(str(_learner(name, kind)) for name in entry.members)
+    return f"{_learner(entry.learner, kind)}{f' [{members}]' * bool(members)}"
 
 
 def _choice(result: Result, header: Header) -> Iterator[str]:
@@ -233,15 +242,19 @@ def _choice(result: Result, header: Header) -> Iterator[str]:
         folds = "cross-validation (over whole sites, where at least three allowed it)"
     loss = metric_name(header.target.kind.tuning_loss(header.metric_name))
     by = vocabulary(result).tuning_error(loss)
+    near = "within one standard error of the best"
+    if header.by_margin:
+        near = "within a margin of 2% of the error of guessing, or one standard error if less"
     yield (
         f"We compared {len(header.entries)} contenders, each a choice of features with a model, "
         f"and tuned their settings, by {folds} within the training samples{by}. Contenders far "
-        "behind were dropped early, and near ties (within one standard error of the best) were "
-        "settled by a fixed order of preference."
+        f"behind were dropped early, and near ties ({near}) were settled by a fixed order of "
+        "preference."
     )
     size, contender = result["constraint"]["size"], result["constraint"]["contender"]
     if size is None:
-        rule = _SIZE_RULES[header.options.get("size_rule", "frugal")]
+        usual = "frugal" if header.by_margin else "charged"
+        rule = _SIZE_RULES[header.options.get("size_rule", usual)]
         yield f"The number of features{f' (at most {cap})' if cap else ''} was {rule}."
     if picked_afterwards(result):
         picks = [f"the contender {contender}"] * bool(contender)

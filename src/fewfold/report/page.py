@@ -108,7 +108,7 @@ def render_page(
     failures: why any other figure is missing.
     """
     header = ledger.header
-    paragraph, linear = methods_paragraph(result, header), best_linear(result, header)
+    paragraph, linear = methods_paragraph(result, header), best_linear(result)
     leading = [row["feature"] for row in result["leading_features"]]
     return (
         _environment()
@@ -120,7 +120,7 @@ def render_page(
             tuned_threshold=header.metric.tuned,
             feature_rows=list(feature_rows(result, leading)),
             no_equation=why_no_equation(ledger.final.delivered),
-            linear=linear_in_words(result, header),
+            linear=linear_in_words(result),
             linear_command=linear and study_and_choose(header, linear.size, linear.contender),
             over_the_cap=partial(over_the_cap, header),
             methods=paragraph,

@@ -11,6 +11,7 @@ from fewfold.data.notice import Notice
 from fewfold.errors import counted, listed, unpadded
 from fewfold.export.privacy import needs_care
 from fewfold.ledger.records import Ledger
+from fewfold.procedure.specification import PANEL
 from fewfold.report.claims import backing
 from fewfold.report.command import choose_command
 from fewfold.report.equation import best_linear, linear_in_words
@@ -74,12 +75,11 @@ def equation_lines(result: Result, ledger: Ledger, out: Path) -> str:
     header = ledger.header
     if result["equation"]:
         return f"Equation: {out / COEFFICIENTS}"
-    text = _wrapped("Equation", f"This model has no equation. {linear_in_words(result, header)}")
-    if (best := best_linear(result, header)) and header.source is not None:
-        linear = f"{out.resolve() if out.name in ('', '..') else out}-linear"
-        command = choose_command(str(out), header, best.size, best.contender, linear)
-        text += f"\n{' ' * _INDENT}{command}"
-    return text + "\n"
+    if (best := best_linear(result)) is None or header.source is None:
+        return ""
+    linear = f"{out.resolve() if out.name in ('', '..') else out}-linear"
+    command = choose_command(str(out), header, best.size, best.contender, linear)
+    return f"For the model with an equation: {command}"
 
 
 def _wrapped(label: str, text: str) -> str:
@@ -119,13 +119,22 @@ def _choice(result: Result) -> Iterator[Line]:
         return
     everything = len(names) == result["features"]
     yield "Features", f"{'all ' * everything}{len(names):,}: {listed(names, _MOST_NAMES)}"
-    if len(names) > _MOST_NAMES and result["constraint"]["size"] is None:
-        yield "", "For a shorter list, pass --max-features."
+    if len(names) > PANEL + len(model["kept"]) and result["constraint"]["size"] is None:
+        yield "", _shorter_list(result, PANEL + len(model["kept"]))
     yield "Model", model_in_words(result)
     if model["params"]:
         yield "  Settings", settings_in_words(model["params"])
+    if not result["equation"]:
+        yield "  Equation", f"This model has none. {linear_in_words(result)}"
     if needs_care(result["privacy"]):
         yield "  Privacy", result["privacy"]["message"]
+
+
+def _shorter_list(result: Result, size: int) -> str:
+    points = result["curve"]["points"] if result["curve"] else []
+    if not (own := next((p["estimate"] for p in points if p["size"] == size), None)):
+        return "For a shorter list, pass --max-features."
+    return f"With {size} (--size {size}), {measure_name(result)} would be {ranged(own)}."
 
 
 def _estimates(result: Result) -> Iterator[Line]:

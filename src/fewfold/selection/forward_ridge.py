@@ -6,7 +6,7 @@ import numpy as np
 
 from fewfold.arrays import Floats
 from fewfold.citations import Citation, cite
-from fewfold.data.kinds import CLASSIFICATION, COUNT, REGRESSION, TaskKind
+from fewfold.data.kinds import CLASSIFICATION, COUNT, REGRESSION, SURVIVAL, TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
 from fewfold.learners.poisson import Poisson
 from fewfold.learners.ridge import responses
@@ -30,15 +30,17 @@ class ForwardRidge(Selector):
     sum of squares.
 
     For a count, the error is that of Poisson regression's working response. That is renewed from a
-    fit of the features so far, each time that their number has doubled.
+    fit of the features so far, each time that their number has doubled. For survival, it is that of
+    the martingale residuals of a model without features.
     """
 
     name = "forward-ridge"
-    kinds = (CLASSIFICATION, REGRESSION, COUNT)
+    kinds = (CLASSIFICATION, REGRESSION, COUNT, SURVIVAL)
 
     def citation(self, kind: TaskKind) -> Citation:
         model = "ridge-penalised Poisson" if kind == COUNT else "ridge"
-        return cite(f"forward selection for {model} regression")
+        of = " of martingale residuals" * (kind == SURVIVAL)
+        return cite(f"forward selection for {model} regression{of}")
 
     def working_cells(self, rows: int, columns: int, outputs: int) -> int:
         return (4 * rows + min(columns, 10 * _MOST_STEPS, _MOST_STEPS + rows)) * columns

@@ -8,12 +8,17 @@ from typing import Any
 import numpy as np
 
 from fewfold.data.facts import table_facts
+from fewfold.data.kinds import TaskKind
+from fewfold.data.preprocessing.outliers import has_long_tail
 from fewfold.data.reading.naming import is_name
 from fewfold.execution.job import JobContext
 from fewfold.execution.versions import LIBRARIES
+from fewfold.learners.averaging import Averaging
 from fewfold.ledger.records import Entry, Header
 from fewfold.ledger.upgrade import REVISION
 from fewfold.options import Options
+from fewfold.procedure.scale import unheeded
+from fewfold.procedure.specification import Contender
 from fewfold.studies.fingerprint import fingerprint, table_digest
 from fewfold.studies.plan import Plan
 from fewfold.version import __version__
@@ -26,7 +31,6 @@ def make_header(
     budget = specification.budget
     # Sites decide the folds, whatever the budget had planned.
     adapted = tuple(n for n in budget.notices if not (task.site_names and n.code == "fewer-splits"))
-    heeded = ("skewed-target",) * specification.log_target
     libraries = {name: version(name) for name in LIBRARIES}
     return Header(
         source=str(source) if isinstance(source, str | Path) else None,
@@ -40,14 +44,14 @@ def make_header(
         keep=task.keep,
         metric_name=specification.metric.name,
         entries=tuple(
-            Entry(c.selector.name, c.learner.name, c.role, c.sizes, specification.may_win(at))
-            for at, c in enumerate(specification.contenders)
+            _entry(contender, specification.may_win(at), task.target.kind)
+            for at, contender in enumerate(specification.contenders)
         ),
         options={name: _plain(value) for name, value in options.changed().items()},
         seed=options.seed,
         plan=plan.facts(budget),
         versions={"fewfold": __version__, "python": platform.python_version(), **libraries},
-        notices=tuple(notice for notice in task.notices if notice.code not in heeded)
+        notices=unheeded(task.notices, options.searching)
         + adapted
         + (context.test.notices if context.test else ()),
         fingerprint=fingerprint(context, plan),
@@ -58,7 +62,15 @@ def make_header(
         site_names=task.site_names,
         directory=str(Path.cwd()),
         target_as_values=not is_name(target),
+        may_log=specification.may_log and has_long_tail(task.target.y),
     )
+
+
+def _entry(contender: Contender, eligible: bool, kind: TaskKind) -> Entry:
+    learner = contender.learner
+    members = [part.name for part in learner.parts(kind)] if isinstance(learner, Averaging) else []
+    own = contender.selector.name, learner.name, contender.role, contender.sizes
+    return Entry(*own, eligible, tuple(members))
 
 
 def _plain(value: Any) -> Any:

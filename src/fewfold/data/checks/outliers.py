@@ -11,14 +11,14 @@ from fewfold.data.decisions import stop
 from fewfold.data.kinds import COUNT
 from fewfold.data.notice import Notice, Remedy
 from fewfold.data.preprocessing.fitting import outlier_candidates
-from fewfold.data.preprocessing.outliers import inlier_ends, inlier_range
+from fewfold.data.preprocessing.outliers import has_long_tail, inlier_ends, inlier_range
 from fewfold.data.task import Task
 from fewfold.errors import counted
 
 _CODE = re.compile(r"-?9{2,}(\.9+)?|-9")
 _CODE_GAP, _SLIP_GAP = 3, 5
 _MOST_COLUMNS = 200
-_FEWEST_ROWS, _LONG_TAIL = 30, 1.5
+_FEWEST_ROWS = 30
 
 
 class _Outlier(NamedTuple):
@@ -72,9 +72,7 @@ def target_notices(task: Task) -> list[Notice]:
     if outlier is not None:
         notices.append(_far_target(task, outlier))
         y = y[(y >= outlier.low) & (y <= outlier.high)] if outlier.faulty else y
-    if task.target.kind == COUNT or len(y) < _FEWEST_ROWS or y.min() <= 0 or len(np.unique(y)) < 10:
-        return notices
-    if (skew := _skewness(y)) >= _LONG_TAIL and abs(_skewness(np.log(y))) < skew / 2:
+    if task.target.kind != COUNT and has_long_tail(y):
         message = (
             f'the target "{task.target_name}" has a long upper tail: its median is '
             f"{np.median(y):,.6g} and its largest value {y.max():,.10g}, so a few rows steer the "
@@ -100,10 +98,6 @@ def _far_target(task: Task, outlier: _Outlier) -> Notice:
         "it is a slip, correct it or leave it out", ("--where", f"{task.target_name}!={far}")
     )
     return stop("wild-target", message, (), remedy, unless="it is a true value")
-
-
-def _skewness(values: Floats) -> float:
-    return float((((values - values.mean()) / values.std()) ** 3).mean())
 
 
 def _in_features(task: Task) -> tuple[list[_Outlier], int]:

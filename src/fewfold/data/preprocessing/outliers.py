@@ -18,6 +18,19 @@ REACH = 1.5
 _MARGIN = 0.5
 # An outlier lies at least this many standard deviations from its column's mean.
 LEAST_DEVIATIONS = 2.2
+# The skewness from which a tail is long, and the rows and distinct values that it takes to tell.
+_LONG_TAIL, _FEWEST_ROWS, _FEWEST_VALUES = 1.5, 30, 10
+
+
+def has_long_tail(values: Floats) -> bool:
+    """Whether the values are positive, with a long upper tail that a logarithm would even out."""
+    if len(values) < _FEWEST_ROWS or values.min() <= 0 or len(np.unique(values)) < _FEWEST_VALUES:
+        return False
+    return (skew := _skewness(values)) >= _LONG_TAIL and abs(_skewness(np.log(values))) < skew / 2
+
+
+def _skewness(values: Floats) -> float:
+    return float((((values - values.mean()) / values.std()) ** 3).mean())
 
 
 def inlier_range(values: Matrix, rows: Ints, features: Ints) -> Floats:

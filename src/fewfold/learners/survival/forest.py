@@ -69,8 +69,7 @@ class SurvivalForest(Forest):
 
     def _fit(self, data: Encoded, params: Params, seed: int) -> Fit:
         bags = draw_bags(data.target.units, self.members, seed)
-        # The least size of a leaf counts draws, so one row that was drawn often can fill it.
-        return SurvivalTrees(**vars(self.grow(data, bags).inspected(data, 1, bags.copies)))
+        return SurvivalTrees(**vars(self.grow(data, bags).inspected(data, 2, bags.copies)))
 
     def _sweep(self, data: Encoded, held_out: Floats, seed: int) -> Floats:
         trees = self.grow(data, draw_bags(data.target.units, self.members, seed))
