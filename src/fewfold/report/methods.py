@@ -55,7 +55,7 @@ _PAPERS = (
         "On the stability of feature selection algorithms. Journal of Machine Learning Research.",
     ),
 )
-_ROWS_LEFT_OUT = ("missing-target", "unmatched-ids", "rows-left-out")
+_NOTES_OF_ACTIONS = ("missing-target", "unmatched-ids", "rows-left-out", "date-parts")
 _MOST_NAMED = 50
 _ADAPTATIONS = ("screened", "subsampled")
 _SIZE_RULES = {
@@ -72,6 +72,7 @@ _DATA_OPTIONS: dict[str, Callable[[Any], str]] = {
     "test_where": lambda conditions: (
         f"Samples with {_listed(conditions)} were set aside before any analysis, and scored once."
     ),
+    "only": lambda names: f"Candidate columns were limited to {_listed(map(str, names))}.",
     "one_vs_rest": lambda _: "The positive class was compared with all others pooled.",
     "text": lambda names: (
         f"Each word, and each pair of adjacent words, of {_listed(map(str, names))} that occurred "
@@ -161,17 +162,24 @@ def _table(result: Result, header: Header) -> Iterator[str]:
 
 
 def _actions(result: Result, header: Header) -> Iterator[str]:
-    """What was done to the table unasked, and the rows that --where left out."""
+    """What was done to the table unasked, and what --where and --expand did to it."""
     for notice in header.notices:
-        done = notice.severity == "action" or notice.code in _ROWS_LEFT_OUT
+        done = notice.severity == "action" or notice.code in _NOTES_OF_ACTIONS
         if done and not notice.message.startswith("in the test table"):
             yield f"We {notice.finding}".replace("--labels does not list", "had no label")
 
 
 def _data_options(result: Result, header: Header) -> Iterator[str]:
+    levelled = (n for n in header.options.get("expand", ()) if _has_levels(header, str(n)))
+    options = {**header.options, "expand": list(levelled)}
     for name, describe in _DATA_OPTIONS.items():
-        if value := header.options.get(name):
+        if value := options.get(name):
             yield describe(_logarithm(header.log_offset) if name == "log" else value)
+
+
+def _has_levels(header: Header, name: str) -> bool:
+    """Whether --expand took this column's levels, and not the parts of its dates."""
+    return not any(n.code == "date-parts" and f'"{name}"' in n.message for n in header.notices)
 
 
 def _logarithm(offset: float | None) -> str:

@@ -11,6 +11,7 @@ import fewfold
 from fewfold.data.loading import examined_tasks
 from fewfold.errors import InputError
 from fewfold.options import Options
+from fewfold.report.methods import methods_paragraph
 
 RNG = np.random.default_rng(0)
 STAMPS = pd.Series(pd.date_range("2023-01-02", periods=200, freq="1087min"))
@@ -161,3 +162,9 @@ def test_a_number_is_no_date(study):
 def test_winter_time_and_a_new_month_do_not(study):
     with pytest.warns(UserWarning, match="never saw the month of 40 rows"):
         study.predict(NEW.assign(ts=NEW.ts.dt.strftime("%Y-12-%d %H:%M+01:00")))
+
+
+def test_the_methods_text_names_the_parts(study):
+    text = methods_paragraph(study.result, study._ledger.header)
+    assert 'We took the hour, weekday, month and elapsed time of "ts" as features.' in text
+    assert "Each level" not in text
