@@ -30,6 +30,7 @@ _HEADINGS = {
 }
 # "Na" is sodium, so only these spellings mean that there is no label.
 _NO_TEXT = ("", "NA", "#N/A", "NaN", "---")
+_GAP = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 
 
 def with_files(schema: Schema, frame: Frame, scaling: Scaling) -> Schema:
@@ -184,7 +185,7 @@ def _headings(columns: Columns, file: TableFile, key: str) -> dict[str, str]:
 def _texts(columns: Columns, column: int) -> list[str | None]:
     """Each row's text on one line, or None."""
     blank = {*_NO_TEXT, *columns.reading.missing}
-    return [None if c in blank else " ".join(c.split()) for c in columns.frame.text(column).cells]
+    return [None if c in blank else _GAP.sub(" ", c) for c in columns.frame.text(column).cells]
 
 
 def _costs(columns: Columns, column: int) -> list[float | None]:

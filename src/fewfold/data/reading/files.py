@@ -16,6 +16,7 @@ from fewfold.errors import InputError, command_line
 from fewfold.options import Reading
 from fewfold.options.files import LAYOUT, TableFile
 
+NO_NAME = "table"
 _ENDINGS = re.compile(r"(?i)(?<=.)(\.[a-z][a-z0-9]{1,7})?(\.(gz|bz2|xz|zst))?$")
 _WITH_SHEETS = re.compile(r"(?i)\.(xls[xmb]?|ods|rda|rdata|rds)$")
 _LAYOUT_FLAG = re.compile(f"--({'|'.join(LAYOUT).replace('_', '-')}|encoding)")
@@ -50,7 +51,7 @@ def read_first(
 
 def short_name(file: TableFile, reading: Reading) -> str:
     """Its `name`, its sheet, or its file's name without folders and endings."""
-    stem = _ENDINGS.sub("", file.path.name, count=1) if file.path else "table"
+    stem = _ENDINGS.sub("", file.path.name, count=1) if file.path else NO_NAME
     # --sheet may be meant for another file, and says nothing about a CSV.
     several = file.path and _WITH_SHEETS.search(file.path.name)
     sheet = re.split("[/$]", str(reading.sheet or ""))[-1] if several else ""

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -34,7 +35,6 @@ from fewfold.data.reading.sample_ids import (
     Pairing,
     find_keys,
     ids_in,
-    is_among_names,
     left_out_notice,
     paired,
     with_key_as_id,
@@ -130,16 +130,17 @@ def _read_paired(
     try:
         pairing = paired(frame, other, keys, reading, what, "similar-ids")
     except NoIdMatches as error:
-        if "transpose" in file.options or not is_among_names(frame, keys.ours[0], other):
-            raise InputError(
-                f"{error} Spell them alike, or name their column with --id. If it has another "
-                "name in that file, give it as FILE:id=COL."
-            ) from None
         turned = TableFile(source, {**file.options, "transpose": True})
-        found = _read_paired(frame, turned, name, reading, wanted, narrow, asked)
-        message = "read a row for each feature, since the samples' ids are in the header."
-        note = Notice("transposed", message, severity="note")
-        return replace(found, file=file, frame=found.frame.noting(note))
+        with suppress(InputError):
+            if "transpose" not in file.options:
+                found = _read_paired(frame, turned, name, reading, wanted, narrow, asked)
+                message = "read a row for each feature, since the samples' ids are in the header."
+                note = Notice("transposed", message, severity="note")
+                return replace(found, frame=found.frame.noting(note))
+        raise InputError(
+            f"{error} Spell them alike, or name their column with --id. If it has another name "
+            "in that file, give it as FILE:id=COL."
+        ) from None
     _refuse_repeats(ids_in(other, keys.theirs), pairing.rows, what)
     other = _without_ids(other, frame, keys, wanted.as_text)
     return Further(

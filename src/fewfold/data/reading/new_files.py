@@ -8,6 +8,7 @@ from fewfold.data.io.frame import ExpectedColumns, Frame
 from fewfold.data.io.merging import renamed
 from fewfold.data.io.reshaping import Narrowing
 from fewfold.data.notice import Notice
+from fewfold.data.reading.files import NO_NAME
 from fewfold.data.reading.identifiers import words_of
 from fewfold.data.reading.joining import Further, disagreement, read_further, side_by_side
 from fewfold.data.table import Schema
@@ -98,9 +99,9 @@ def _named_as_in_study(
 def _recognised(frames: list[Frame], files: Sequence[SourceFile]) -> list[str | None]:
     """Which of the study's files each one stands for, by its columns or else by its name."""
     names, given = [file.name for file in files], [frame.file for frame in frames]
-    # Files of one name are numbered, which tells them apart only if all are given again.
+    # A number, or the name of any data frame, tells files apart only if all are given again.
     numbered = {name for name in names if name.endswith("_1") and f"{name[:-1]}2" in names}
-    stems = tuple(name[:-1] for name in numbered)
+    stems = (NO_NAME, *(name[:-1] for name in numbered))
     found: list[str | None] = []
     for frame in frames:
         words = f" {words_of(frame.file)} "

@@ -221,13 +221,6 @@ def _spelling_aside(name: str) -> tuple[str, ...]:
     return tuple(part.lstrip("0") for part in parts) or (name,)
 
 
-def is_among_names(frame: Frame, key: str, other: Frame) -> bool:
-    """Whether the table's ids are the names of the other's columns."""
-    ids = set(map(_spelling_aside, ids_in(frame, [key])))
-    found = len(ids.intersection(map(_spelling_aside, other.names)))
-    return found > 1 and 2 * found > min(len(ids), len(other.names))
-
-
 def _row_number_stops(frame: Frame, other: Frame, keys: Keys, what: str) -> list[Notice]:
     sides = ((frame, keys.ours[0]), (other, keys.theirs[0]))
     counting = [key not in keys.named and _numbers_rows(own, key) for own, key in sides]

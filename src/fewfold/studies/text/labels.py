@@ -12,8 +12,8 @@ from fewfold.studies.text.wording import shortened
 _LONGEST_LABEL, _SHORTEST_NAME = 60, 9
 # A figure names no more of a selector's ranking than this.
 _MOST_RANKED = 20
-# On a screen, a list of labelled features takes about as much room as one of bare names.
-_LETTERS_EACH = 12
+# So that labels add hardly a line to the summary.
+_LONGEST_LIST = 200
 
 
 def feature_info(ledger: Ledger, result: Mapping[str, Any]) -> dict[str, FeatureInfoJson] | None:
@@ -56,9 +56,8 @@ def labelled(name: str, result: Mapping[str, Any], most: int | None = None) -> s
 def labelled_list(names: Sequence[str], result: Mapping[str, Any], most: int) -> str:
     """The first features with their labels, and how many more there are."""
     shown = [labelled(name, result) for name in names[:most]]
-    while shown != list(names[: len(shown)]) and len("".join(shown)) > _LETTERS_EACH * most:
-        if len(shown) == 1:
-            break
+    any_label = shown != list(names[:most])
+    while any_label and len(shown) > 1 and len("".join(shown)) > _LONGEST_LIST:
         shown.pop()
     return listed([*shown, *names[len(shown) :]], len(shown))
 
