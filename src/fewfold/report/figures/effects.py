@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from fewfold.diagnostics.effects import EffectJson
 from fewfold.report.figures.canvas import BLUE, FONT, PALE, Plot, new_axes, text_width, tick_text
 from fewfold.studies.result import Result
-from fewfold.studies.text.labels import labelled
+from fewfold.studies.text.labels import fact, labelled
 from fewfold.studies.text.vocabulary import vocabulary
 from fewfold.studies.text.wording import shortened
 
@@ -24,7 +24,8 @@ def effect_plots(result: Result) -> Iterator[Plot]:
     for at, effect in enumerate(effects, 1):
         limits = (min(heights), max(heights))
         label = vocabulary(result).effect_axis(effect["curve"], shortened(effect["curve"], 14))
-        paint = partial(_effect, effect, labelled(effect["feature"], result, 22), label, limits)
+        room = 18 if fact(effect["feature"], result, "label") else 22
+        paint = partial(_effect, effect, labelled(effect["feature"], result, room), label, limits)
         title = f"Effect of {labelled(effect['feature'], result, 40)}"
         yield Plot(f"effect-{at}", title, "", paint)
 

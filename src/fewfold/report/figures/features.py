@@ -61,8 +61,8 @@ def feature_plots(result: Result, ledger: Ledger) -> Iterator[Plot]:
     if known := {row["feature"]: row["rise"] for row in rows if row["rise"] is not None}:
         loss = vocabulary(result).short_squared_error
         caption = (
-            "The longer the bar, the more the predictions suffer without the feature. In brackets "
-            "is the number of splits that measured it."
+            "The longer the bar, the more the predictions suffer without the feature. The number "
+            "in brackets is how many splits measured it."
         )
         caption += " Features that none measured are left out." * (len(known) < len(rows))
         counts = {row["feature"]: f" ({row['measured']})" for row in rows}
