@@ -379,3 +379,10 @@ def test_the_stored_inner_losses_give_another_size_rule_without_a_fit(tmp_path):
     # A size may still grow, to hold the features that every inner fold chose.
     assert (replayed <= delivered).all() and (replayed == delivered).mean() >= 0.8
     assert replayed.sum() < best.sum()
+
+
+def test_the_summary_gives_the_size_of_the_stored_model(tmp_path):
+    study = run(out=tmp_path / "study")
+    size = (tmp_path / "study" / "model.npz").stat().st_size
+    assert study.result["model"]["bytes"] == reference().result["model"]["bytes"] == size
+    assert f"({size / 1000:.0f} kB on disk)" in " ".join(str(study).split())

@@ -5,7 +5,10 @@ from typing import Any, TypedDict
 
 import numpy as np
 
+from fewfold.learners.sklearn_fit import SklearnFit, StoredSklearnFit
+from fewfold.ledger.files import stored_bytes
 from fewfold.ledger.records import Ledger
+from fewfold.storage import holds
 
 _MOST_LISTED = 200
 
@@ -14,6 +17,7 @@ class ModelJson(TypedDict):
     """The delivered model.
 
     params, selector_settings: the hyperparameters, whose names each method chooses.
+    bytes: the size of model.npz; None for a user's estimator, which is dumped only to be stored.
     """
 
     selector: str
@@ -25,6 +29,7 @@ class ModelJson(TypedDict):
     threshold: float | None
     member_weights: dict[str, float] | None
     logged_target: bool | None
+    bytes: int | None
 
 
 class ImportancesJson(TypedDict):
@@ -36,6 +41,7 @@ def model_summary(ledger: Ledger) -> ModelJson:
     header, model = ledger.header, ledger.final.delivered.model
     path = ledger.final.paths.get(model.selector)
     path = path or ledger.final.paths.get(f"{model.selector} + {model.learner}")
+    own = holds(model.fit, SklearnFit) or holds(model.fit, StoredSklearnFit)
     return {
         "selector": model.selector,
         "learner": model.learner,
@@ -46,6 +52,7 @@ def model_summary(ledger: Ledger) -> ModelJson:
         "threshold": model.link.threshold(header.target.positive),
         "member_weights": model.fit.member_weights(),
         "logged_target": model.back is not None,
+        "bytes": None if own else stored_bytes(ledger.final.delivered),
     }
 
 

@@ -66,6 +66,11 @@ def pack(value: Any, study: str, **stamp: str) -> bytes:
     return file.getvalue()
 
 
+def stored_bytes(delivered: Delivered) -> int:
+    """The size of model.npz, with its two stamps."""
+    return len(pack(delivered, "0" * 32, result="0" * 32))
+
+
 def read_value(path: Path, kind: type, study: str | None = None, job: str | None = None) -> Any:
     """The `kind` of value that the file holds; with `study` or `job`, only if it is that one's."""
     try:

@@ -116,6 +116,7 @@ class Header:
     paired_halves: whether half-samples come in complementary pairs.
     permutes_beside_kept: whether, under --keep, a permutation tests only what other features add.
     robust_preprocessing: whether it limits outliers, marks blanks and codes levels by their means.
+    weighs_every_level: whether linear models have a weight for each level of a long category.
     default_log_offset: that of --log; None where each feature's comes from its values.
     by_margin: whether contenders and sizes were compared by paired differences and a margin.
     """
@@ -150,6 +151,7 @@ class Header:
     permutes_beside_kept: bool = field(default=True, metadata=NOT_STORED)
     robust_preprocessing: bool = field(default=True, metadata=NOT_STORED)
     default_log_offset: float | None = field(default=None, metadata=NOT_STORED)
+    weighs_every_level: bool = field(default=True, metadata=NOT_STORED)
     by_margin: bool = field(default=True, metadata=NOT_STORED)
 
     @property

@@ -32,7 +32,7 @@ _LATER_KEYS = {
     "diagnostics/fit": "averages",
     "gains": "selection_learner",
     "leaderboard/*": "bootstrap",
-    "model": "logged_target",
+    "model": "logged_target bytes",
     "operating_point": "attainable",
     "references": "last_value",
     "signal": "ranking",
@@ -57,6 +57,7 @@ def upgrade_header(header: Header) -> Header:
         header = replace(header, default_log_offset=1.0 if header.options.get("log") else None)
     if header.revision < 4:
         header = replace(header, by_margin=False, entries=tuple(_with_members(header)))
+        header = replace(header, weighs_every_level=False)
     return header
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from fewfold.citations import Citation, Paper
 from fewfold.data.kinds import KINDS, TaskKind
 from fewfold.data.notice import Notice
+from fewfold.data.preprocessing.fitting import MOST_INDICATORS
 from fewfold.errors import counted, listed
 from fewfold.learners import LEARNERS
 from fewfold.ledger.records import Entry, Header
@@ -207,6 +208,11 @@ def _preprocessing(result: Result, header: Header) -> Iterator[str]:
             "A category of six or more levels was also coded by the shrunken "
             f"{vocabulary(result).level_mean} at each level, where that predicted other training "
             "samples."
+        )
+    if header.weighs_every_level and any(w["code"] == "many-levels" for w in result["warnings"]):
+        yield (
+            f"Where more than {MOST_INDICATORS} levels recurred, logistic and ridge regression "
+            "instead had a column for each of those, and one for all others."
         )
     if current:
         yield from vocabulary(result).preprocessing_methods(result)

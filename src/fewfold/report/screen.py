@@ -9,6 +9,7 @@ from fewfold.assessment.leaderboard import bootstrap_columns
 from fewfold.assessment.operating_point import Rates, one_class_only
 from fewfold.data.notice import Notice
 from fewfold.errors import counted, listed, unpadded
+from fewfold.execution.memory import amount
 from fewfold.export.privacy import needs_care
 from fewfold.ledger.records import Ledger
 from fewfold.procedure.specification import PANEL
@@ -121,7 +122,8 @@ def _choice(result: Result) -> Iterator[Line]:
     yield "Features", f"{'all ' * everything}{len(names):,}: {listed(names, _MOST_NAMES)}"
     if len(names) > PANEL + len(model["kept"]) and result["constraint"]["size"] is None:
         yield "", _shorter_list(result, PANEL + len(model["kept"]))
-    yield "Model", model_in_words(result)
+    stored = f" ({amount(model['bytes'])} on disk)" if model["bytes"] else ""
+    yield "Model", model_in_words(result) + stored
     if model["params"]:
         yield "  Settings", settings_in_words(model["params"])
     if not result["equation"]:
