@@ -85,7 +85,7 @@ def test_a_penalised_weighted_fit_equals_scikit_learns(penalty, rows):
     )
 
 
-@pytest.mark.parametrize("name", ["poisson", "additive", "boosting"])
+@pytest.mark.parametrize("name", ["poisson", "additive", "boosting", "averaging"])
 def test_each_learner_finds_the_rate_and_not_the_exposure(name):
     learner, data, new = LEARNERS[name], encoded(TABLE, list("abc")), encoded(NEW, list("abc"))
     swept = learner.sweep(data, new.X, 0)

@@ -156,7 +156,7 @@ def _options(header: Header, size: int | None, again: dict[str, Any]) -> Options
             f"Pass it again, in Python: study.choose(data, size=..., {missing[0]}=...)."
         )
     accept = (*stored.get("accept", ()), *Options.of(accept=again.get("accept")).reading.accept)
-    fixed = {"size": size, "log_offset": header.log_offset, "accept": accept}
+    fixed: dict[str, Any] = {"size": size, "log_offset": header.log_offset, "accept": accept}
     if header.classes and any(notice.code == "numeric-target" for notice in header.notices):
         fixed["task"] = header.facts["task"]  # An earlier release may have made classes of a count.
     given = stored | dict.fromkeys((*lost, *untested)) | again | fixed

@@ -100,9 +100,9 @@ def poisson_tests(
         whole = _tests(design, null, known, basis(X)[0] * np.sqrt(X.shape[1]), free)[1]
     if (time := design.target.time) is not None:
         order = np.argsort(np.minimum.reduceat(time, design.starts), kind="stable")
-        sides = (design.sums(side)[:, order] for side in (null.errors, left[each, :, column]))
+        y, x = (design.sums(side)[:, order] for side in (null.errors, left[each, :, column]))
         groups = np.maximum(len(order) - rank - 1.0, 1.0)
-        kept = independent_share(*sides, groups)
+        kept = independent_share(y, x, groups)
         whole, single = ([one.thinned(kept, groups) for one in tests] for tests in (whole, single))
     log_p = np.maximum(*(test.log_p for test in whole))
     margin = np.maximum(*(test.margin(real.sum(axis=1)) for test in single)) / np.sqrt(information)
@@ -156,8 +156,9 @@ def _dispersion(design: Design, fit: _Fit, X: Floats) -> Floats:
     within = np.square(misses).sum(axis=1) * rows / np.maximum(rows - groups, 1)
     along = np.square(design.sums(X * np.sqrt(fit.means)[:, :, None])).sum(axis=2) / means
     between = along.sum(axis=1) / np.square(X).sum(axis=(1, 2))
-    mixed: Floats = between * np.square(summed).sum(axis=1) + (1 - between) * within
-    return mixed / means.sum(axis=1)
+    squares = between * np.square(summed).sum(axis=1) + (1 - between) * within
+    dispersion: Floats = squares / means.sum(axis=1)
+    return dispersion
 
 
 def _sandwich(design: Design, fit: _Fit, X: Floats) -> tuple[Floats, Floats]:
