@@ -62,7 +62,7 @@ def said(task, code):
     ],
 )
 def test_each_file_has_its_own_layout(read, saved, text, own):
-    task = read(CLINIC.to_csv(), id="sample", join=f"{saved(text, 'genes.csv')}{own}")
+    task = read(CLINIC.to_csv(), join=f"{saved(text, 'genes.csv')}{own}")
     assert_joined(task, CLINIC, GENES)
     assert task.table.schema.info.file[2:] == ("genes",) * 3
     assert not stops(task) and "24 samples matched" in said(task, "joined")

@@ -40,7 +40,7 @@ from fewfold.data.reading.sample_ids import (
     with_key_as_id,
 )
 from fewfold.data.reading.values import MOST_CELLS_MADE_DENSE
-from fewfold.errors import InputError, counted, listed, quoted
+from fewfold.errors import InputError, counted, quoted
 from fewfold.options import Reading
 from fewfold.options.files import SCALING, TableFile, each_table, is_path
 
@@ -327,10 +327,14 @@ def _shared_name_notes(frame: Frame, apart: dict[str, list[str]]) -> list[Notice
 
 
 def _count_note(frame: Frame, others: Sequence[Further], matched: int) -> Notice:
-    frames = [frame, *(other.frame for other in others)]
     keys = dict.fromkeys(name for other in others for name in other.keys.ours)
-    sizes = listed([f'"{own.file}" has {len(own):,}' for own in frames], len(frames))
-    message = f"{counted(matched, 'sample')} matched on {quoted(keys)}; {sizes}."
+    sizes = [f'"{frame.file}" has {len(frame):,}']
+    for other in others:
+        own = f" in its column {quoted(other.keys.theirs)}" * (other.keys.theirs != other.keys.ours)
+        sizes.append(
+            f'"{other.frame.file}" has {len(other.frame):,}{own * (not other.reading.transpose)}'
+        )
+    message = f"{counted(matched, 'sample')} matched on {quoted(keys)}; {', '.join(sizes)}."
     return Notice("joined", message, severity="note")
 
 

@@ -109,6 +109,10 @@ def _our_key(frame: Frame, other: Frame, asked: str | None, shared: list[str], w
     distinct.sort(key=lambda name: (_numbers_rows(other, name), not _is_distinct(frame, name)))
     if key := next(iter(distinct), own) or (shared[0] if len(shared) == 1 else None):
         return key
+    # Numbers could be those of patients in one table, and of samples in the other.
+    named = [n for n in _at_the_ends(frame) if ID_NAME.search(n) and not _all_numbers(frame, n)]
+    if len(distinct := [name for name in named if _is_distinct(frame, name)]) == 1:
+        return distinct[0]
     raise InputError(f"{what} is joined on the sample id. Name the table's ids with --id.")
 
 
