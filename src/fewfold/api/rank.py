@@ -41,6 +41,7 @@ from fewfold.selection.path import SelectionPath
 from fewfold.selection.penalised.stability import Stability
 from fewfold.selection.survival.score_tests import GrowingCox
 from fewfold.selection.svm_rfe import SvmRfe
+from fewfold.studies.text.labels import with_facts
 from fewfold.studies.text.notices import INCIDENTS
 
 _MOST_SINGLE_STEPS = 10_000
@@ -57,7 +58,7 @@ _SEARCHED = {"p_value": "optimistic_p_value"}
 class Ranking:
     """Columns by name, best feature first, and what the user should know about them."""
 
-    columns: dict[str, list[Any]]
+    columns: Mapping[str, Sequence[Any]]
     notices: tuple[Notice, ...]
 
 
@@ -102,7 +103,8 @@ def rank(
     )
     # A ranking predicts nothing, so it has no horizon.
     read = (notice for notice in task.notices if notice.code != "default-horizon")
-    return Ranking(columns, (*read, *mishaps, *notices))
+    schema = task.table.schema
+    return Ranking(with_facts(columns, schema.info, schema.names), (*read, *mishaps, *notices))
 
 
 def _named(method: str | Sequence[str] | None) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self, TypeAlias, TypedDict, TypeVar
 
 from fewfold.arrays import Array, Floats, Ints
 from fewfold.data.facts import TableFacts
+from fewfold.data.feature_info import FeatureInfo
 from fewfold.data.notice import Notice
 from fewfold.data.target import Target
 from fewfold.data.task import Label, Shown
@@ -104,6 +105,7 @@ class Header:
     table_digest: that of the table alone, the same in every release; empty if not stored.
     contender: the one that `choose` was told to deliver, as an index into `entries`.
     revision: how the records were made. Only `upgrade_header` reads it.
+    info: the files, labels, bundles and costs of `features`.
     shown: for each column of --show, each row's text.
     site_names: under --site, the names of the target's sites, in code order.
     comparisons: after `choose`, how many scores the delivered point could have been picked from.
@@ -146,6 +148,7 @@ class Header:
     comparisons: int = 1
     directory: str | None = None
     target_as_values: bool = False
+    info: FeatureInfo = field(default_factory=FeatureInfo)
     may_log: bool = False
     paired_halves: bool = field(default=True, metadata=NOT_STORED)
     permutes_beside_kept: bool = field(default=True, metadata=NOT_STORED)

@@ -16,6 +16,7 @@ from fewfold.report.meaning import settings_in_words
 from fewfold.report.methods_results import results
 from fewfold.selection import SELECTORS
 from fewfold.studies.result import Result
+from fewfold.studies.text.labels import by_file, labelled
 from fewfold.studies.text.vocabulary import vocabulary
 from fewfold.studies.text.wording import (
     metric_name,
@@ -94,7 +95,7 @@ _BOOTSTRAPS = {
 def methods_paragraph(result: Result, header: Header) -> str:
     """The data, the search, its assessment and the outcome, with a blank line between them."""
     paragraphs = (
-        (_table, _actions, _data_options, _preprocessing),
+        (_table, _files, _actions, _data_options, _preprocessing),
         (_procedure, _choice, _threshold, _adaptations, _failures),
         (_assessment,),
         (_delivered, results),
@@ -162,6 +163,15 @@ def _table(result: Result, header: Header) -> Iterator[str]:
     yield from words.table_methods(result)
 
 
+def _files(result: Result, header: Header) -> Iterator[str]:
+    if files := result["files"]:
+        sizes = (
+            f"{f['name']} ({counted(f['features'], 'feature')}, {counted(f['samples'], 'sample')})"
+            for f in files
+        )
+        yield f"The features came from tables that were matched by sample: {_listed(sizes)}."
+
+
 def _actions(result: Result, header: Header) -> Iterator[str]:
     """What was done to the table unasked, and what --where and --expand did to it."""
     for notice in header.notices:
@@ -173,9 +183,15 @@ def _actions(result: Result, header: Header) -> Iterator[str]:
 def _data_options(result: Result, header: Header) -> Iterator[str]:
     levelled = (n for n in header.options.get("expand", ()) if _has_levels(header, str(n)))
     options = {**header.options, "expand": list(levelled)}
+    files = result["files"] or ()
+    scaled = {
+        "log": [file["name"] for file in files if file["log"]],
+        "normalise": [file["name"] for file in files if file["normalised"]],
+    }
     for name, describe in _DATA_OPTIONS.items():
-        if value := options.get(name):
-            yield describe(_logarithm(header.log_offset) if name == "log" else value)
+        if value := scaled.get(name) or options.get(name):
+            text = describe(_logarithm(header.log_offset) if name == "log" else value)
+            yield f"In {_listed(value)}, {text[0].lower()}{text[1:]}" if scaled.get(name) else text
 
 
 def _has_levels(header: Header, name: str) -> bool:
@@ -379,6 +395,9 @@ def _splits(header: Header) -> str:
 def _delivered(result: Result, header: Header) -> Iterator[str]:
     yield f"Run on all samples, the procedure delivered {model_in_words(result)}."
     if 0 < len(names := result["model"]["features"]) < result["features"]:
-        yield f"{'These were' if len(names) > 1 else 'That was'} {listed(names, _MOST_NAMED)}."
+        named = listed([labelled(name, result) for name in names], _MOST_NAMED)
+        yield f"{'These were' if len(names) > 1 else 'That was'} {named}."
+        if result["files"]:
+            yield f"By table, there were {by_file(names, result)}."
     if params := result["model"]["params"]:
         yield f"The model's settings were: {settings_in_words(params)}."

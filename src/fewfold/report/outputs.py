@@ -15,7 +15,7 @@ from fewfold.ledger.folder import LEDGER, MODEL, RESULT
 from fewfold.ledger.records import Ledger
 from fewfold.report.spreadsheet import to_csv
 from fewfold.report.study_file import STUDY_FILE
-from fewfold.report.tables import features_csv, leaderboard_csv, predictions_csv
+from fewfold.report.tables import described_csv, features_csv, leaderboard_csv, predictions_csv
 from fewfold.studies.result import Result
 
 if TYPE_CHECKING:
@@ -49,11 +49,8 @@ def outputs(ledger: Ledger, result: Result) -> Iterator[tuple[str, str]]:
     if coefficients := coefficient_rows(ledger.final.delivered, result["positive"]):
         yield COEFFICIENTS, to_csv(*coefficients)
     if table := association_table(ledger):
-        yield (
-            ASSOCIATIONS,
-            to_csv(list(table), zip(*(c.tolist() for c in table.values()), strict=True)),
-        )
-    yield FEATURES, features_csv(result)
+        yield ASSOCIATIONS, described_csv({n: c.tolist() for n, c in table.items()}, ledger.header)
+    yield FEATURES, features_csv(result, ledger.header)
     yield LEADERBOARD, leaderboard_csv(result)
     yield PREDICTIONS, predictions_csv(ledger)
     with collecting() as failures:

@@ -26,6 +26,7 @@ from fewfold.report.methods import model_in_words
 from fewfold.report.outputs import COEFFICIENTS
 from fewfold.studies.result import Result
 from fewfold.studies.text.advice import nothing_fitted
+from fewfold.studies.text.labels import by_file, labelled_list
 from fewfold.studies.text.numbers import moment, number, percent, ranged, span
 from fewfold.studies.text.vocabulary import vocabulary
 from fewfold.studies.text.wording import (
@@ -107,7 +108,7 @@ def _alarms(result: Result, serious: bool) -> Iterator[Line]:
 def _choice(result: Result) -> Iterator[Line]:
     model, words = result["model"], vocabulary(result)
     size = f"{counted(result['rows'], 'row')}, {counted(result['features'], 'feature')}"
-    yield "Table", size
+    yield "Table", size + (f", from {len(files)} files" if (files := result["files"]) else "")
     for warning in result["warnings"]:
         if warning["severity"] == "action":
             yield "", sentence(Notice.from_json(warning).finding)
@@ -119,7 +120,10 @@ def _choice(result: Result) -> Iterator[Line]:
         yield "Model", f"always predict the {words.guess(result)}"
         return
     everything = len(names) == result["features"]
-    yield "Features", f"{'all ' * everything}{len(names):,}: {listed(names, _MOST_NAMES)}"
+    named = labelled_list(names, result, _MOST_NAMES)
+    yield "Features", f"{'all ' * everything}{len(names):,}: {named}"
+    if result["files"]:
+        yield "  By file", by_file(names, result)
     if len(names) > PANEL + len(model["kept"]) and result["constraint"]["size"] is None:
         yield "", _shorter_list(result, PANEL + len(model["kept"]))
     stored = f" ({amount(model['bytes'])} on disk)" if model["bytes"] else ""
@@ -294,8 +298,8 @@ def _sizes(result: Result) -> Iterator[Line]:
         yield "How many", curve["enough"]["sentence"]
     best = curve["best_subset"]
     if best and best["features"] and curve["delivered_size"] == result["features"]:
-        names = f"{best['size']:,} by {best['selector']}: {listed(best['features'], _MOST_NAMES)}"
-        yield "Best subset", names
+        named = labelled_list(best["features"], result, _MOST_NAMES)
+        yield "Best subset", f"{best['size']:,} by {best['selector']}: {named}"
         yield "", f"Selecting scored {ranged(best['estimate'])}."
 
 

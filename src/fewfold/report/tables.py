@@ -1,6 +1,6 @@
 """The CSV files of a study folder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from fewfold.arrays import Array
@@ -14,6 +14,7 @@ from fewfold.metrics import Predictions
 from fewfold.procedure.links.base import Link
 from fewfold.report.spreadsheet import to_csv
 from fewfold.studies.result import Result
+from fewfold.studies.text.labels import with_facts
 from fewfold.studies.text.vocabulary import vocabulary
 
 
@@ -27,13 +28,18 @@ class FeatureRow(NamedTuple):
     stand_ins: list[StandIn]
 
 
-def features_csv(result: Result) -> str:
+def features_csv(result: Result, header: Header) -> str:
     """The delivered model's features, best first; unranked where it uses them all."""
-    rows = (
-        [*row[:-1], "; ".join(other["feature"] for other in row.stand_ins)]
-        for row in feature_rows(result, result["model"]["features"])
-    )
-    return to_csv(FeatureRow._fields, rows)
+    rows = list(feature_rows(result, result["model"]["features"]))
+    columns = {name: [getattr(row, name) for row in rows] for name in FeatureRow._fields}
+    columns["stand_ins"] = ["; ".join(other["feature"] for other in r.stand_ins) for r in rows]
+    return described_csv(columns, header)
+
+
+def described_csv(columns: Mapping[str, Sequence[Any]], header: Header) -> str:
+    """A table with a row for each feature, and with their labels and files, where known."""
+    table = with_facts(columns, header.info, header.features.tolist())
+    return to_csv(list(table), zip(*table.values(), strict=True))
 
 
 def feature_rows(result: Result, names: Sequence[str]) -> Iterator[FeatureRow]:

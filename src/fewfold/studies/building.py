@@ -18,6 +18,7 @@ from fewfold.assessment.permutation_importance import permutation_importance
 from fewfold.assessment.signal import signal_summary
 from fewfold.assessment.sites import site_rows
 from fewfold.assessment.size_curve import size_curve
+from fewfold.data.feature_info import file_summary
 from fewfold.diagnostics.discoveries import discovery_summary
 from fewfold.diagnostics.effects import effects
 from fewfold.diagnostics.guard import guarded
@@ -31,6 +32,7 @@ from fewfold.fit_warnings import collecting
 from fewfold.ledger.records import FORMAT, Header, JobKind, Ledger, Tested
 from fewfold.studies.result import ConstraintJson, Result
 from fewfold.studies.text.advice import advise
+from fewfold.studies.text.labels import feature_info
 from fewfold.studies.text.notices import (
     incident_notice,
     panel_notices,
@@ -110,7 +112,10 @@ def build_result(ledger: Ledger) -> Result:
         "more_rows": headline
         and more_rows(header.metric, header.target, headline, diagnostics["learning_curve"]),
         "advice": [],
+        "files": file_summary(header.info),
+        "feature_info": None,
     }
+    result["feature_info"] = feature_info(ledger, result)
     result["advice"] = advise(result)
     return result
 

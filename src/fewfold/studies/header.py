@@ -59,6 +59,7 @@ def make_header(
         table_digest=table_digest(task),
         contender=specification.constraint.contender,
         shown=task.shown,
+        info=schema.info,
         site_names=task.site_names,
         directory=str(Path.cwd()),
         target_as_values=not is_name(target),

@@ -17,6 +17,7 @@ from fewfold.assessment.signal import SignalJson
 from fewfold.assessment.sites import SiteRow
 from fewfold.assessment.size_curve import CurveJson
 from fewfold.data.facts import SurvivalFacts, TableFacts
+from fewfold.data.feature_info import FeatureInfoJson, FileJson
 from fewfold.data.notice import NoticeJson
 from fewfold.diagnostics.bayes_error import BayesJson
 from fewfold.diagnostics.discoveries import DiscoveriesJson
@@ -75,6 +76,8 @@ class Result(TableFacts, TestJson, PermutationJson, SignalJson, FeatureJson, Dis
     effects: EffectsJson | None
     more_rows: MoreRows | None
     advice: list[Advice]
+    files: list[FileJson] | None
+    feature_info: dict[str, FeatureInfoJson] | None
 
 
 class Validation(TypedDict):
@@ -98,4 +101,5 @@ class Validation(TypedDict):
     performance: Performance
     operating_point: Achieved | None
     details: TestDetails
+    feature_info: NotRequired[dict[str, FeatureInfoJson]]
     warnings: list[NoticeJson]

@@ -26,6 +26,7 @@ from fewfold.fit_warnings import collecting
 from fewfold.ledger.records import Header, Ledger, Tested
 from fewfold.metrics import Predictions
 from fewfold.studies.result import Validation
+from fewfold.studies.text.labels import feature_info
 from fewfold.studies.text.numbers import number, ranged
 from fewfold.studies.text.vocabulary import Vocabulary, vocabulary
 
@@ -93,6 +94,8 @@ def build_validation(
     }
     if "follow_up" in header.facts:
         found["follow_up"] = table_facts(test)["follow_up"]
+    if info := feature_info(ledger, found):
+        found["feature_info"] = info
     return found
 
 
