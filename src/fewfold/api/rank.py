@@ -25,6 +25,7 @@ from fewfold.metrics import find_metric
 from fewfold.options import Options, Searching
 from fewfold.options.method import probability
 from fewfold.procedure.budget import Budget, budget_for, note
+from fewfold.procedure.limits import refuse_unweighted
 from fewfold.procedure.portfolio import feature_cap, with_step
 from fewfold.procedure.specification import Contender, Specification
 from fewfold.procedure.training import TrainingSet
@@ -201,6 +202,7 @@ def _specify(task: Task, method: str, searching: Searching) -> Specification:
         with_step(selector, searching.step), _learner(task, selector, searching), (limit,)
     )
     metric = find_metric(searching.metric, task.target)
+    refuse_unweighted(task.target, metric, [(selector, contender.learner)])
     return Specification((contender,), metric, cap, "best", Budget(width=width))
 
 

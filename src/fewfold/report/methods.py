@@ -18,6 +18,7 @@ from fewfold.selection import SELECTORS
 from fewfold.studies.result import Result
 from fewfold.studies.text.labels import by_file, labelled
 from fewfold.studies.text.vocabulary import vocabulary
+from fewfold.studies.text.weights import weights_methods
 from fewfold.studies.text.wording import (
     metric_name,
     picked_afterwards,
@@ -51,6 +52,7 @@ _PAPERS = (
         "Improvements on cross-validation: the .632+ bootstrap method. "
         "Journal of the American Statistical Association.",
     ),
+    Paper("Kish 1965", "Survey Sampling. Wiley."),
     Paper("Nadeau and Bengio 2003", "Inference for the generalization error. Machine Learning."),
     Paper(
         "Nogueira, Sechidis and Brown 2018",
@@ -161,6 +163,7 @@ def _table(result: Result, header: Header) -> Iterator[str]:
     size = f"{counted(result['features'], 'feature')} of {counted(result['rows'], 'sample')}"
     yield f"We predicted {result['target']} ({words.target_in_methods(result)}) from {size}."
     yield from words.table_methods(result)
+    yield from weights_methods(result)
 
 
 def _files(result: Result, header: Header) -> Iterator[str]:

@@ -29,6 +29,7 @@ from fewfold.studies.text.advice import nothing_fitted
 from fewfold.studies.text.labels import by_file, labelled_list
 from fewfold.studies.text.numbers import moment, number, percent, ranged, span
 from fewfold.studies.text.vocabulary import vocabulary
+from fewfold.studies.text.weights import population_in_words, weights_in_words
 from fewfold.studies.text.wording import (
     baseline_name,
     contender_name,
@@ -113,6 +114,8 @@ def _choice(result: Result) -> Iterator[Line]:
         if warning["severity"] == "action":
             yield "", sentence(Notice.from_json(warning).finding)
     yield "Target", words.target_on_screen(result)
+    if weights := weights_in_words(result):
+        yield "Weights", weights
     names = model["features"]
     if not names:
         cause = "no model could be fitted" if nothing_fitted(result) else why_this_size(result)
@@ -188,10 +191,15 @@ def _estimates(result: Result) -> Iterator[Line]:
         shown = [f"{label} {number(part['value'])}" for label, part in parts.items() if part]
         yield "Bootstrap", f"training (optimistic) {number(boot['training'])}, {', '.join(shown)}"
     if test := result.get("test"):
-        yield "Test", f"{metric} {ranged(test)}, on the {test['method']}"
+        details = result.get("test_details")
+        tested = (
+            f" (weighted: {population_in_words(details['weights'])})"
+            if details and "weights" in details
+            else ""
+        )
+        yield "Test", f"{metric} {ranged(test)}, on the {test['method']}{tested}"
         if far := far_from_estimate(result):
             yield "", sentence(far)
-        details = result.get("test_details")
         for row in (details["over_kept"] or [])[:1] if details else ():
             yield "  Gain", f"{ranged(row['gain'])} over the kept features alone"
     elif "test" in result:
