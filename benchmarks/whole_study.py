@@ -6,6 +6,7 @@ It also times start-up, the first run's compilation, and one fit of the default 
 of many classes. RELEASE, a git revision or the folder of a checkout, makes those fits too.
 """
 
+import compileall
 import os
 import resource
 import subprocess
@@ -50,6 +51,7 @@ def single_fits(release=None):
 
 
 def main(release=None):
+    compileall.compile_dir(ROOT / "src", quiet=1)  # As pip does when it installs.
     peer = measure("colon_alon")[2]
     print(f"scikit-learn's pass takes {peer:.0f} s, estimated from evenly spaced steps.\n")
     print_header("effort", "CPU", "of that pass", "first run adds", "kernels compiled")

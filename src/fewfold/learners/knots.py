@@ -13,6 +13,7 @@ from fewfold.storage import storable
 
 _QUANTILES = np.array([0.2, 0.4, 0.6, 0.8])
 SEGMENTS = len(_QUANTILES) + 1
+_FIELDS = 2 * SEGMENTS + 1
 # A line ends this many times as far beyond its outer knot as three in four of the rows there lie.
 # That is at 3.2 standard deviations of a normal column, and cuts off 1% of a log-normal one.
 _REACH, _MOST_OF_TAIL = 3.0, 0.75
@@ -68,17 +69,16 @@ class Basis:
     def fitted(cls, data: Encoded) -> Self:
         numbers = np.arange(data.X.shape[1])
         numbers = numbers if data.level is None else numbers[data.level == NUMERIC]
-        ordered = np.sort(data.X[:, numbers], axis=0)
-        # With no more values than a line has knots, each value would get an effect of its own.
-        varied = np.count_nonzero(ordered[1:] != ordered[:-1], axis=0) >= len(_QUANTILES)
-        bent = numbers[varied]
-        ordered, center, scale = ordered[:, varied], data.center[bent], data.scale[bent]
-        knots = _unscaled(_knots(ordered), center, scale)
-        never_negative = _unscaled(ordered[0], center, scale) >= 0
-        knots = (_rounded(np.where(never_negative, knots.clip(0), knots)) - center) / scale
-        slopes = _robust_slopes(knots)
-        spread = _lines(ordered, knots, slopes).std(axis=0)
-        return cls(bent, knots, slopes * ordered.std(axis=0) / np.where(spread > 0, spread, 1.0))
+        # A column's line is found once for all the subsets of a training set that hold it.
+        owners = data.owner[numbers]
+        notes = [data.notes_on(feature) for feature in owners.tolist()]
+        keys = [("line", place) for place in (numbers - data.starts[owners]).tolist()]
+        if fresh := [at for at, key in enumerate(keys) if key not in notes[at]]:
+            for at, line in zip(fresh, _fitted_lines(data, numbers[fresh]).T, strict=True):
+                notes[at][keys[at]] = line
+        found = np.reshape([own[key] for own, key in zip(notes, keys, strict=True)], (-1, _FIELDS))
+        bent = ~np.isnan(found[:, 0])
+        return cls(numbers[bent], *np.split(found[bent].T.copy(), [SEGMENTS + 1]))
 
     @property
     def bends(self) -> Bools:
@@ -116,6 +116,23 @@ class Basis:
         knots[:, self.bent] = self.knots
         column, at = np.nonzero((knots[1:] > knots[:-1]).T)
         return Segments(column, knots[at, column], knots[at + 1, column]), slopes[:, at, column]
+
+
+def _fitted_lines(data: Encoded, columns: Ints) -> Floats:
+    """Each column's knots and then its slopes, (_FIELDS, columns); NaN if it stays straight."""
+    ordered, found = np.sort(data.X[:, columns], axis=0), np.full((_FIELDS, len(columns)), np.nan)
+    # With no more values than a line has knots, each value would get an effect of its own.
+    varied = np.count_nonzero(ordered[1:] != ordered[:-1], axis=0) >= len(_QUANTILES)
+    bent = columns[varied]
+    ordered, center, scale = ordered[:, varied], data.center[bent], data.scale[bent]
+    knots = _unscaled(_knots(ordered), center, scale)
+    never_negative = _unscaled(ordered[0], center, scale) >= 0
+    knots = (_rounded(np.where(never_negative, knots.clip(0), knots)) - center) / scale
+    slopes = _robust_slopes(knots)
+    # Summed along memory, a column rounds alike whichever others are beside it.
+    own, spread = (part.T.copy().std(axis=1) for part in (ordered, _lines(ordered, knots, slopes)))
+    found[:, varied] = np.vstack([knots, slopes * own / np.where(spread > 0, spread, 1.0)])
+    return found
 
 
 def _knots(ordered: Floats) -> Floats:

@@ -6,6 +6,7 @@ Each rule reads one column, and no other.
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from fewfold.arrays import Bools, Floats, Ints
@@ -82,11 +83,8 @@ def _winsorised(cells: Floats) -> Floats:
 
 
 def _normal_scores(cells: Floats) -> Floats:
-    from scipy.stats import rankdata  # It is slow to import.
-
-    blank = np.isnan(cells)
-    ranks = np.where(blank, np.nan, rankdata(np.where(blank, np.inf, cells), axis=0))
-    scores: Floats = special.ndtri(ranks / ((~blank).sum(axis=0) + 1))
+    ranks = pd.DataFrame(cells).rank().to_numpy()  # scipy.stats takes half a second to import.
+    scores: Floats = special.ndtri(ranks / ((~np.isnan(cells)).sum(axis=0) + 1))
     return scores
 
 
