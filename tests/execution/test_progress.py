@@ -137,3 +137,10 @@ def test_a_slow_table_is_timed_in_parts(monkeypatch):
 def test_extrapolation_follows_a_line_or_a_power():
     assert trial.extrapolate((1, 11), (3, 13), 100) == pytest.approx(110)
     assert trial.extrapolate((1, 1), (3, 9), 30) == pytest.approx(900)
+
+
+def test_the_forecast_counts_the_learning_curve(monkeypatch):
+    monkeypatch.setattr(trial, "attempt_here", lambda job, context: checkpoint(100.0))
+    forecast = run(effort="standard", dry_run=True)
+    folds = 1 + 30 + 20 * 0.05 + 8 * 0.4 + 0.5
+    assert forecast.seconds == pytest.approx(100 * folds, rel=0.01)

@@ -1,6 +1,7 @@
 """`fewfold.study`, from the data to the finished folder."""
 
 import inspect
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
@@ -252,7 +253,7 @@ def run_study(
     With `out`, each job is saved there as it ends, and those already saved are not run.
     `forewarn` gets the notices about the table before the wait, once nothing is left to refuse.
     """
-    running = options.running
+    running, began = options.running, time.thread_time()
     if out is not None:
         spare_config(out, running)
         spare_tables(out, source, *tables_among(options.changed()))
@@ -263,7 +264,7 @@ def run_study(
         if running.dry_run:
             saved = _already_saved(out, header, running.force)
             forewarn(header.notices)
-            return forecast(context, plan, running, saved)
+            return forecast(context, plan, running, saved, time.thread_time() - began)
         with check_resources(running, context) as running:
             if out is not None:
                 with open_for_writing(out, header, running.force) as folder:

@@ -11,6 +11,7 @@ from fewfold.assessment.estimate import EstimateJson, as_json, finite
 from fewfold.assessment.fitting import ResampleJob
 from fewfold.assessment.held_out import HeldOutScores, predictions_of
 from fewfold.assessment.intervals import RESAMPLING_FACTOR, estimate
+from fewfold.data.target import Target
 from fewfold.diagnostics.guard import guarded
 from fewfold.diagnostics.sampling import thinned
 from fewfold.execution.job import Job, JobContext
@@ -36,16 +37,20 @@ class LearningCurvePoint:
     resample: Resample
 
 
+def shares_for(wanted: Shares, target: Target, resamples: int) -> Shares:
+    """The shares that a study of so many resamples runs."""
+    if not (wanted and resamples):
+        return ()
+    shares = wanted if resamples >= _MANY_RESAMPLES else _FEW_SHARES
+    return shares if target.time is None else (*shares, (1.0, 1))
+
+
 def learning_curve_jobs(context: JobContext, ledger: Ledger, wanted: Shares) -> Iterator[Job]:
     task, numbers = context.task, count()
     target = task.target
-    if wanted and len(ledger.resamples) < _MANY_RESAMPLES:
-        wanted = _FEW_SHARES
-    if wanted and target.time is not None:
-        wanted += ((1.0, 1),)
     # All points are tested on the same rows, so that their predictions can be compared.
     tested = thinned(target, task.rows, _MOST_TEST_ROWS, derive_seed(context.seed, "tested"))
-    for share, times in wanted:
+    for share, times in shares_for(wanted, target, len(ledger.resamples)):
         seed = derive_seed(context.seed, JobKind.LEARNING_CURVE, str(share))
         for train, test in share_splits(target, share, times, seed):
             units, test = len(np.unique(target.units[train])), np.intersect1d(test, tested)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from fewfold.assessment.held_out import predictions_of
+from fewfold.data.target import Target
 from fewfold.diagnostics import (
     bias_variance,
     calibration,
@@ -74,6 +75,12 @@ def diagnostic_jobs(context: JobContext, ledger: Ledger) -> list[Job]:
         jobs += table_statistics.held_out_jobs(ledger, effort.halves, effort.half_rows)
         jobs += comparison_jobs(ledger, effort.comparisons, effort.comparison_size) or ()
     return jobs
+
+
+def learning_curve_length(effort: str, target: Target, resamples: int) -> int:
+    """About how many jobs the learning curve will have, which outweigh the other diagnostics."""
+    shares = learning_curve.shares_for(_EFFORTS[effort].shares, target, resamples)
+    return sum(times for _, times in shares)
 
 
 def diagnose(ledger: Ledger) -> Diagnostics:

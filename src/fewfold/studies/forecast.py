@@ -13,11 +13,13 @@ import numpy as np
 from fewfold.arrays import Ints
 from fewfold.assessment.fitting import ResampleJob
 from fewfold.data.table import Table
+from fewfold.diagnostics.summary import learning_curve_length
 from fewfold.errors import counted
 from fewfold.execution.job import JobContext, attempt_here
 from fewfold.execution.memory import amount, peak_bytes, pool_size
 from fewfold.execution.progress import duration
 from fewfold.execution.scheduler import connected
+from fewfold.kernels.compiling import watching_compilation
 from fewfold.ledger.records import JobKind
 from fewfold.options import Running
 from fewfold.procedure.specification import Constraint, Specification
@@ -25,10 +27,12 @@ from fewfold.resampling import derive_seed, subsample
 from fewfold.studies.plan import Plan
 from fewfold.studies.timing import TimingTrial
 
-_LONG_ENOUGH = 0.5  # Seconds. No trial follows one that took so long.
+_LONG_ENOUGH = 0.5  # Seconds, beside which loading the kernels hardly counts.
+# A trial may take this share of the study's time, within these seconds.
+_TRIAL_SHARE, _TRIAL_SECONDS = 0.05, (2.0, 15.0)
 _FEWEST_ROWS, _FEWEST_FEATURES = 200, 250
 _GROWTH = 3.0
-_TRAINING_SHARE = 0.9
+_REPORT_SECONDS = 1.0
 _show_plan: ContextVar[Callable[[str], None]] = ContextVar("show_plan", default=lambda plan: None)
 
 
@@ -103,14 +107,17 @@ def showing_plan(show: Callable[[str], None]) -> Iterator[None]:
         _show_plan.reset(token)
 
 
-def forecast(context: JobContext, plan: Plan, running: Running, saved: Collection[str]) -> Forecast:
+def forecast(
+    context: JobContext, plan: Plan, running: Running, saved: Collection[str], reading: float
+) -> Forecast:
+    """reading: the seconds that reading and checking the table took, as they will again."""
     if running.scheduler is None:
         workers = pool_size(context, running.jobs)
         memory = peak_bytes(context, workers)
     else:
         with connected(running.scheduler, context) as client:
             workers, memory = max(sum(client.nthreads().values()), 1), peak_bytes(context, 1)
-    left = Counter(plan.expected_jobs()) - Counter(map(JobKind.of, saved))
+    left = _all_jobs(plan, context) - Counter(map(JobKind.of, saved))
     folds = sum(count * kind.cost for kind, count in left.items())
     untimed = Forecast(
         rows=context.task.table.n_rows,
@@ -125,24 +132,48 @@ def forecast(context: JobContext, plan: Plan, running: Running, saved: Collectio
         memory=memory,
     )
     _show_plan.get()(untimed._plan())
-    fold, whole = seconds_per_fold(context)
-    seconds = fold * max(folds / workers, min(folds, 1))
+    fold, whole = seconds_per_fold(context, folds / workers)
+    seconds = reading + fold * max(folds / workers, min(folds, 1)) + _REPORT_SECONDS
     return replace(untimed, seconds=seconds, extrapolated=not whole)
 
 
-def seconds_per_fold(context: JobContext) -> tuple[float, bool]:
-    """The CPU time, and whether it was measured on the whole table rather than extrapolated."""
+def _all_jobs(plan: Plan, context: JobContext) -> Counter[JobKind]:
+    """The plan's jobs, and those of the later stages that take as long."""
+    jobs = Counter(plan.expected_jobs())
+    resamples = jobs[JobKind.OUTER] or jobs[JobKind.BOOTSTRAP]
+    jobs[JobKind.LEARNING_CURVE] = learning_curve_length(
+        plan.effort, context.task.target, resamples
+    )
+    jobs[JobKind.DISCOVERIES] = int(plan.discoveries is not None)
+    return jobs
+
+
+def seconds_per_fold(context: JobContext, folds: float) -> tuple[float, bool]:
+    """The CPU time, and whether it was measured on the whole table rather than extrapolated.
+
+    folds: the study's length in such folds, which says how long a trial is worth.
+    """
     shapes = _shapes(context)
-    _time(context, *shapes[0], allowed=0.0)  # Loading or compiling the kernels is paid only once.
     timed: list[tuple[int, float]] = []
     for rows, features in shapes:
-        spent, skipped = _time(context, rows, features, _LONG_ENOUGH)
+        spent, skipped = _time_when_loaded(context, rows, features, first=not timed)
         timed.append((rows * features, spent + skipped))
-        if len(timed) == len(shapes):
-            return timed[-1][1], True
-        if len(timed) > 1 and spent > _LONG_ENOUGH:
-            break
-    return extrapolate(timed[-2], timed[-1], math.prod(shapes[-1])), False
+        if 1 < len(timed) < len(shapes):
+            whole = extrapolate(timed[-2], timed[-1], math.prod(shapes[-1]))
+            if _GROWTH * spent > np.clip(_TRIAL_SHARE * folds * whole, *_TRIAL_SECONDS):
+                return whole, False
+    return timed[-1][1], True
+
+
+def _time_when_loaded(
+    context: JobContext, rows: int, features: int, first: bool
+) -> tuple[float, float]:
+    """`_time`, taken again if it went into loading or compiling, which a study does only once."""
+    compiled: list[None] = []
+    with watching_compilation(lambda: compiled.append(None)):
+        times = _time(context, rows, features)
+    again = compiled or (first and times[0] < 2 * _LONG_ENOUGH)
+    return _time(context, rows, features) if again else times
 
 
 def extrapolate(smaller: tuple[int, float], larger: tuple[int, float], cells: int) -> float:
@@ -171,7 +202,7 @@ def _shapes(context: JobContext) -> list[tuple[int, int]]:
             return shapes[::-1]
 
 
-def _time(context: JobContext, rows: int, features: int, allowed: float) -> tuple[float, float]:
+def _time(context: JobContext, rows: int, features: int) -> tuple[float, float]:
     """The seconds that a timing trial of one outer fold took, and those that it skipped."""
     task, share = context.task, rows / context.task.table.n_rows
     if features < task.table.n_features:
@@ -183,9 +214,10 @@ def _time(context: JobContext, rows: int, features: int, allowed: float) -> tupl
         table = Table(task.table.values[some], task.table.schema)
         task = replace(task, table=table, target=task.target.take(some), ids=task.ids[some])
     specification = _shrunk(context.specification, task.table.n_features, share)
-    split = subsample(task.target, _TRAINING_SHARE, derive_seed(context.seed, "trial"))
-    job = ResampleJob("trial", split, contenders=True, sizes=True)
-    trial = TimingTrial(allowed)
+    trained = 1 - 1 / specification.budget.outer_folds
+    split = subsample(task.target, trained, derive_seed(context.seed, "trial"))
+    job = ResampleJob("trial", split, contenders=True, sizes=True, importance=True)
+    trial = TimingTrial(_LONG_ENOUGH)
     done = attempt_here(job, JobContext(task, trial.of(specification), context.seed))
     return done.seconds, trial.skipped
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from fewfold.arrays import Floats
 from fewfold.data.preprocessing.encoded import Encoded
+from fewfold.learners import LEARNERS
 from fewfold.learners.base import ConstantFit, Fit, Learner, Output, Params
 from fewfold.procedure.specification import Contender, Specification
 from fewfold.selection.base import Search, Selector
@@ -20,7 +21,7 @@ _UPDATED = ("knn", "lda", "logistic", "naive-bayes", "ridge", "svm")
 
 
 class TimingTrial:
-    """Wraps a specification's learners and selectors so that repeated work is timed, not run.
+    """Wraps searches and users' estimators so that repeated work is timed, not run.
 
     `skipped` is the CPU time of the work left out. What the wrapped procedure predicts means
     nothing.
@@ -50,7 +51,10 @@ class TimingTrial:
         return result, True
 
     def _wrapped(self, contender: Contender) -> Contender:
-        if contender.role == "baseline":
+        """Built-in methods run as they are, unless a search refits them: only that is exact."""
+        if contender.role == "baseline" or not (
+            contender.selector.wraps or contender.learner.name not in LEARNERS
+        ):
             return contender
         selector, learner = contender.selector, _Learner(contender.learner, self)
         if contender.role == "selection":
