@@ -22,14 +22,14 @@ def follow(cli, tmp_path, monkeypatch):
     """Run a page's commands in turn. Each label that it shows must begin a line of the output."""
     monkeypatch.chdir(tmp_path)
 
-    def run(page):
+    def run(page, *for_studies):
         text = (ROOT / "docs" / page).read_text(encoding="utf-8")
         for name, lines in re.findall(r"`(\w+\.toml)`[^#]*?```toml\n([^`]*)```", text):
             Path(name).write_text(lines, encoding="utf-8")
         steps = re.findall(r"```console\n\$ fewfold (.*)\n([^`]*)```", text)
         assert len(steps) == text.count("$ fewfold")
         for command, shown in steps:
-            ran = cli(*shlex.split(command))
+            ran = cli(*shlex.split(command), *for_studies * command.startswith("study"))
             assert ran.returncode == 0, ran.stderr
             labels = set(re.findall(r"^ {0,2}([A-Z][a-z]+) {2,}", shown, re.MULTILINE))
             assert labels <= {line.split()[0] for line in ran.stdout.splitlines() if line}
@@ -60,6 +60,27 @@ def test_the_gene_panel(follow):
     assert calls["id"].tolist() == samples[40:]
     assert np.mean(calls["prediction"] == tumours[40:]) == result["test"]["value"] > 0.8
     assert {"direction", "selection_rate", "stand_ins"} <= set(pd.read_csv("panel/features.csv"))
+
+
+def test_the_labour_study(follow, data_folder):
+    for path in (data_folder / "projects").glob("ool_*"):
+        shutil.copy(path, ".")
+    follow("guides/several-files.md", "--select", "correlation", "--learn", "ridge", "--jobs", "1")
+    proteins, cells, days, women = (
+        pd.read_csv(f"ool_{name}", index_col="ID")
+        for name in ("Proteomics.csv.gz", "CyTOF.csv.gz", "DOS.csv", "ID.csv")
+    )
+    chosen = pd.read_csv("both/features.csv")
+    assert (
+        chosen.file == np.where(chosen.feature.isin(cells), "ool_CyTOF", "ool_Proteomics")
+    ).all()
+    assert chosen.feature.isin([*proteins, *cells]).all()
+    made = pd.read_csv("both/predictions.csv", index_col="ID")
+    held_out, apparent = (made[made.role == role] for role in ("test", "apparent"))
+    assert np.array_equal(held_out.truth, days.DOS[held_out.index])
+    assert held_out.split.groupby(women.Id).nunique().eq(1).all()
+    again = pd.read_csv("days.csv", index_col="ID").prediction
+    assert np.allclose(again[apparent.index], apparent.prediction)
 
 
 def test_the_word_senses(follow):

@@ -401,6 +401,6 @@ def _delivered(result: Result, header: Header) -> Iterator[str]:
         named = listed([labelled(name, result) for name in names], _MOST_NAMED)
         yield f"{'These were' if len(names) > 1 else 'That was'} {named}."
         if result["files"]:
-            yield f"By table, there were {by_file(names, result)}."
+            yield f"Among the model's features there were {by_file(names, result)}."
     if params := result["model"]["params"]:
         yield f"The model's settings were: {settings_in_words(params)}."
