@@ -1,6 +1,6 @@
 """Competing risks and late entry.
 
-Run: python -m benchmarks.competing methods [RUNS] | coverage [RUNS] | tests [RUNS] | entry
+Run: python -m benchmarks.competing methods | coverage | tests [RUNS], or entry
 
 Both kinds of event have exponential times and are equally common, so no table follows Fine and
 Gray's model.
@@ -8,7 +8,8 @@ Gray's model.
 methods: how far each way of predicting the cumulative incidence is from the true one, when it is
     fitted to 1,000 rows (50 runs).
 coverage: how often each 95% interval holds the delivered model's value on 10,000 fresh rows, with
-    the score filter and the linear model on 20 features, in 3 x 10 folds (300 runs a row).
+    the score filter and the linear model on 20 features, in 3 x 10 folds (300 runs a row). A
+    second number skips so many rows.
 tests: how often the association of an unrelated feature has p < 0.05 (40 runs of 50 features).
 entry: the stops for late entry on real survival tables, as they are and with an entry time added.
 """
@@ -43,9 +44,11 @@ EFFECTS = {
     "separate": ((0.6, 0.6, 0, 0), (0, 0, 0.6, 0.6)),
     "shared": ((0.6, 0.6, 0, 0), (0.6, 0, 0.6, 0)),
     "opposed": ((0.6, 0.6, 0, 0), (-0.6, -0.6, 0, 0)),
+    "nothing competing": ((0.6, 0.6, 0, 0), (0, 0, 0, 0)),
 }
 # Rows, effects, and whether follow-up ends at the horizon.
 SETTINGS = ((120, "noise", False), (120, "separate", False), (300, "shared", True))
+SETTINGS += ((120, "nothing competing", True),)
 MEASURES = ("harrell_c", "uno_c", "horizon_auc", "horizon_brier")
 MEASURES += ("calibration_slope", "observed_over_expected")
 
@@ -54,6 +57,7 @@ def drawn(rng, rows, effects, ends=False, features=20):
     """A task, and each row's true cumulative incidence at the horizon."""
     X = rng.normal(size=(rows, features))
     rates = np.exp(np.array(EFFECTS[effects]) @ X[:, :4].T)
+    rates[1] *= 1e-12 if effects == "nothing competing" else 1
     lost = np.minimum(rng.uniform(0, 2, rows), HORIZON if ends else np.inf)
     times = np.vstack([lost, rng.exponential(1 / rates)])
     first, total = times.argmin(axis=0), rates.sum(axis=0)
@@ -86,7 +90,7 @@ def predicted(X, target, new):
 def methods(runs=50):
     names = ("Cox alone", "Cox score, Fine-Gray link", "Fine-Gray", "a Cox model for each cause")
     print_header("effects", "method", "observed over expected", "worst quarter", "mean error")
-    for effects in list(EFFECTS)[1:]:
+    for effects in ("separate", "shared", "opposed"):
         found = []
         for run in range(int(runs)):
             rng = np.random.default_rng(run)
@@ -119,9 +123,9 @@ def one_run(setting, number):
     ]
 
 
-def coverage(runs=300):
+def coverage(runs=300, first=0):
     print_header("rows, effects", "true C", "bias", "true AUC", "bias", *MEASURES, "observed risk")
-    for setting in SETTINGS:
+    for setting in SETTINGS[int(first) :]:
         found = np.array([one_run(setting, number) for number in range(int(runs))])
         truth, value, held = np.ma.masked_invalid(found).mean(axis=0).filled(np.nan).T
         levels = [f for m in (0, 2) for f in (f"{truth[m]:.3f}", f"{value[m] - truth[m]:+.3f}")]
