@@ -32,7 +32,7 @@ from fewfold.selection.discovery.claims import find_claims
 from fewfold.selection.discovery.covariates import Covariates
 
 FRESH_ROWS = 20_000
-MEASURES = ("poisson_deviance", "deviance_explained", "observed_over_expected", "calibration_slope")
+MEASURES = ("poisson_deviance", "observed_over_expected", "calibration_slope")
 # Each has a mean of 1, and multiplies the rate of a row or of a group.
 FRAILTIES = {
     "gamma": lambda rng, count: rng.gamma(1, 1, count),
@@ -104,7 +104,7 @@ def one_study(world, seed):
     gain = difference(*(HeldOutScores.of(deviance, target, one) for one in (made, guesses)))
     pairs = estimate(HeldOutScores.of(measures_for(target).ranking, target, made), "")
     held = [holds(found[name], truth[name] and truth[name]["value"]) for name in MEASURES]
-    held += [holds(tested[name], truth[name]["value"]) for name in MEASURES[::2]]
+    held += [holds(tested[name], truth[name]["value"]) for name in MEASURES[:2]]
     return *held, gain.low > 0 or pairs.low > 0.5, pairs.value
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import PoissonRegressor
-from sklearn.metrics import d2_tweedie_score, mean_poisson_deviance
+from sklearn.metrics import mean_poisson_deviance
 
 import fewfold
 from fewfold.api.rank import rank
@@ -91,19 +91,17 @@ def test_each_learner_finds_the_rate_and_not_the_exposure(name):
     swept = learner.sweep(data, new.X, 0)
     for scores, params in zip(swept, learner.grid(), strict=True):
         assert_allclose(learner.fit(data, params, 0).scores(new.X), scores, atol=1e-9)
-    explained = METRICS["deviance_explained"].score(new.target, Predictions(np.exp(swept[..., 0])))
-    best = swept[explained.argmax(), :, 0]
-    assert explained.max() > 0.2
+    losses = METRICS["poisson_deviance"].score(new.target, Predictions(np.exp(swept[..., 0])))
+    best = swept[losses.argmin(), :, 0]
+    assert losses.min() < 0.8 * mean_poisson_deviance(NEW["y"], NEW["years"] * new.target.rate)
     assert abs(np.polyfit(NEW["c"], best - 0.9 * NEW["a"] + 0.8 * NEW["b"], 1)[0]) < 0.25
 
 
 def test_the_test_tables_measures_equal_scikit_learns(study):
     due, found = study.predict(NEW), study.result["test_performance"]
-    rates = NEW["y"] / NEW["years"], due / NEW["years"]
-    slope = peer(NEW.assign(x=np.log(rates[1])), ["x"]).coef_[0]
+    slope = peer(NEW.assign(x=np.log(due / NEW["years"])), ["x"]).coef_[0]
     wanted = {
         "poisson_deviance": mean_poisson_deviance(NEW["y"], due),
-        "deviance_explained": d2_tweedie_score(*rates, sample_weight=NEW["years"], power=1),
         "calibration_slope": slope,
         "observed_over_expected": NEW["y"].sum() / due.sum(),
     }

@@ -34,7 +34,6 @@ class Performance(TypedDict, total=False):
     mae: EstimateJson | None
     r2: EstimateJson | None
     poisson_deviance: EstimateJson | None
-    deviance_explained: EstimateJson | None
     harrell_c: EstimateJson | None
     uno_c: EstimateJson | None
     horizon_auc: EstimateJson | None

@@ -157,7 +157,7 @@ class Count(TaskKind):
     name = "count"
     linear_learner = forward_learner = "poisson"
     squared_error = "poisson_deviance"
-    measures = ("poisson_deviance", "deviance_explained")
+    measures = ("poisson_deviance",)
 
     def check(self, y: Array, name: str) -> None:
         if not are_counts(y):
@@ -172,9 +172,6 @@ class Count(TaskKind):
 
     def baseline_score(self, target: Outcomes) -> float:
         return float(np.log(target.rate))
-
-    def tuning_loss(self, metric: str) -> str:
-        return self.squared_error
 
 
 def are_counts(values: Array) -> bool:

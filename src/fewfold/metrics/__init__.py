@@ -34,7 +34,7 @@ METRICS = {
         replace(numbers.MAE, name="mean_absolute_error"),
         numbers.MSE,
         numbers.R2,
-        *counts.METRICS,
+        counts.POISSON_DEVIANCE,
         *survival.METRICS,
     )
 }

@@ -20,20 +20,6 @@ def _deviances(target: Target, predictions: Predictions) -> Floats:
     return with_count(2 * halves)
 
 
-def _deviances_and_totals(target: Target, predictions: Predictions) -> Floats:
-    """With the sums that give the deviance of one rate for all rows."""
-    y, exposure, own = target.y, target.exposures, _deviances(target, predictions)[..., 0]
-    return np.stack(
-        np.broadcast_arrays(own, 1.0, _times_log(y, y / exposure), y, exposure), axis=-1
-    )
-
-
-def _explained(sums: Floats) -> Floats:
-    deviance, _, perfect, counts, exposure = np.moveaxis(sums, -1, 0)
-    null = 2 * (perfect - _times_log(counts, counts / exposure))
-    return np.where(null > 1e-12 * counts, 1 - deviance / null, np.nan)
-
-
 def _pairs(target: Target, predictions: Predictions) -> Floats:
     """Each row's rightly ordered pairs, and all its pairs, of an event and a unit of exposure.
 
@@ -54,9 +40,5 @@ def _pairs(target: Target, predictions: Predictions) -> Floats:
 
 
 POISSON_DEVIANCE = Metric("poisson_deviance", COUNT, _deviances, mean_of, False, (0.0, np.inf))
-DEVIANCE_EXPLAINED = Metric(
-    "deviance_explained", COUNT, _deviances_and_totals, _explained, bounds=(-np.inf, 1.0)
-)
 # For the verdict on the signal alone: no study is tuned by it.
 CONCORDANCE = Metric("concordance", COUNT, _pairs, mean_of, degree=2, evidence=all_rows)
-METRICS = (POISSON_DEVIANCE, DEVIANCE_EXPLAINED)

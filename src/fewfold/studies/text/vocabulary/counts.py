@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from fewfold.assessment.estimate import EstimateJson
 from fewfold.data.facts import TableFacts
 from fewfold.data.target import Target
 from fewfold.data.task import Label
@@ -16,11 +15,6 @@ if TYPE_CHECKING:
     from fewfold.studies.result import Result
 
 
-def _in_percent(estimate: EstimateJson) -> str:
-    """With a decimal, since a good model of rare events explains little."""
-    return "{value:z.1%} ({low:z.1%} to {high:z.1%})".format(**estimate)
-
-
 _METRICS = {
     "poisson_deviance": MetricWords(
         "Poisson deviance",
@@ -28,15 +22,6 @@ _METRICS = {
         "so judge it beside that of using no feature.",
         "on new rows the misfit of its expected {target} (the Poisson deviance) will average about "
         "{value}, where lower is better.",
-        on_screen=True,
-    ),
-    "deviance_explained": MetricWords(
-        "deviance explained",
-        "The share of the deviance that the features remove; 0 is no better than one rate for all "
-        "rows. With rare events, even the true rates remove little.",
-        "it will explain about {value} of the deviance of {target} in new rows, where 0% is no "
-        "better than one rate for all.",
-        _in_percent,
         on_screen=True,
     ),
     "observed_over_expected": MetricWords(
