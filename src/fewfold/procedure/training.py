@@ -98,7 +98,9 @@ class TrainingSet:
         columns = {at: self._long[j] for at, j in enumerate(features.tolist()) if j in self._long}
         encoder = self.encoder.take(self.places(features))
         return (
-            EveryLevel(self._task.table, self._rows, features, encoder, columns)
+            EveryLevel(
+                self._task.table, self._rows, features, encoder, columns, self._target.row_weights
+            )
             if columns
             else None
         )

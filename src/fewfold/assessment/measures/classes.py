@@ -197,11 +197,10 @@ def _intercept(
     information = float(own @ (shifted * (1 - shifted)))
     influence = own * (truth - shifted) / information
     robust = cluster_variance(target, rows, influence, truth - expit(log_odds))
-    # With few rows of a class the robust variance is often too small by luck.
-    # Each class gives its own rows' weights, as it may have been sampled at a rate of its own.
-    effects = (np.average(own[at], weights=own[at]) for at in (truth, ~truth))
-    share = np.average(truth, weights=own)
-    effect = np.dot(list(effects), [1 - share, share])
+    # With few rows of a class the robust variance is often too small by luck. Weights raise the
+    # usual one by the typical weight of each class, and the rarer class counts for more.
+    typical = [np.average(own[at], weights=own[at]) for at in (truth, ~truth)]
+    effect = np.average(typical, weights=[own @ ~truth, own @ truth])
     variance = max(robust, effect * len(rows) / len(np.unique(rows)) / information)
     return symmetric(target, rows, shift, factor * variance, comparisons)
 

@@ -98,7 +98,7 @@ def observed_over_expected(
         return None
     influence = seen / seen.sum() - due / due.sum()
     # With few events, the variance of the residuals is often too small by luck.
-    luck = 1 / len(np.unique(part.units[part.y > 0])) ** 2
+    luck = 1 / part.take(np.flatnonzero(part.y)).effective_units ** 2
     variance = factor * (cluster_variance(target, rows, influence, seen - due) + luck)
     return log_symmetric(target, rows, float(seen.sum() / due.sum()), variance)
 

@@ -60,7 +60,7 @@ def level_columns(table: Table, rows: Ints, feature: int, target: Target) -> Int
 class EveryLevel:
     """Some features, of which the long categories get an indicator for every level.
 
-    rows: the training rows.
+    rows, row_weights: the training rows, and their sampling weights.
     encoder: of `features`, as other learners see them.
     columns: each long category's `level_columns`, by its place among `features`.
     """
@@ -70,6 +70,7 @@ class EveryLevel:
     features: Ints
     encoder: Encoder
     columns: Mapping[int, Ints]
+    row_weights: Floats
 
     def training(self, data: Encoded) -> Encoded:
         """The training rows, widened. What `data` says of each column no longer holds."""
@@ -91,7 +92,8 @@ class EveryLevel:
         weights: (outputs, columns of `widened`).
         """
         outputs, dense = len(weights), len(self._dense)
-        shares, tables, fields = self._indicators(self.rows).mean(axis=0) / _ON, [], []
+        shares = self.row_weights @ self._indicators(self.rows) / (len(self.rows) * _ON)
+        tables, fields = [], []
         for own, first, stop in zip(
             self.columns.values(), self._firsts, self._firsts[1:], strict=False
         ):

@@ -83,7 +83,7 @@ def read_weights(columns: Columns, name: str | None) -> Floats | None:
 
 def _numbers(columns: Columns, name: str) -> Floats:
     column = columns.frame.positions[name]
-    weights = columns.numbers(np.array([column]), lambda _: "A weight must be one.")[:, 0]
+    weights = columns.numbers(np.array([column]), lambda _: "Fix the cell.")[:, 0]
     columns.refuse_infinite(column, weights)
     if (negative := weights < 0).any():
         remedy = "A weight says how many a row stands for. Fix the cell, or put 0 to leave it out."

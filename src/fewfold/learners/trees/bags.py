@@ -48,14 +48,9 @@ def drawing_rates(target: Target) -> Floats | None:
     """
     if target.weights is None:
         return None
-    relative = (
-        target.row_weights
-        * (target.counts / np.maximum(target.totals, 1e-300))[target.kind.strata(target)]
-    )
-    rates: Floats = (
-        np.bincount(target.units, relative)[target.units] / np.bincount(target.units)[target.units]
-    )
-    return np.minimum(rates, _HIGHEST_RATE)
+    class_means = target.totals / np.maximum(target.counts, 1)
+    within = replace(target, weights=target.weights / class_means[target.kind.strata(target)])
+    return np.minimum(within.unit_weights[target.units], _HIGHEST_RATE)
 
 
 def bags_for(target: Target, members: int, seed: int) -> Bags:

@@ -36,7 +36,8 @@ class Rate(Link):
 class RateFitter(LinkFitter):
     def __init__(self, training: Target, held_out: Ints, metric: Metric, logged: bool = False):
         super().__init__(training, held_out, metric, logged)
-        self.evidence = len(np.unique(training.units[training.y > 0]))
+        some = np.flatnonzero(training.y)
+        self.evidence = int(training.take(some).effective_units) if len(some) else 0
 
     @classmethod
     def check_log_target(cls, task: Task) -> None:
