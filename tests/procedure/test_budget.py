@@ -47,7 +47,8 @@ def test_every_adaptation_is_a_note(shape, codes):
     specification = specify(blank_task(*shape), Searching(effort="quick"))
     scale = specification.budget
     assert [(n.code, n.severity) for n in scale.notices] == [(code, "note") for code in codes]
-    assert f"{scale.inner_folds} inner folds" in said(specification, "fewer-splits")[0]
+    inner = "one inner hold-out" if scale.inner_folds == 1 else f"{scale.inner_folds} inner folds"
+    assert inner in said(specification, "fewer-splits")[0]
     assert all(f"the {scale.width:,} of" in text for text in said(specification, "screened"))
     assert all(f"{scale.search_rows:,}" in text for text in said(specification, "subsampled"))
 

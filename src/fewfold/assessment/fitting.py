@@ -115,7 +115,7 @@ class ResampleJob:
             record = replace(scorer.with_rivals(record, winner), inner=procedure.losses)
         if self.sizes:
             record = replace(record, alternatives=scorer.alternatives(self.contenders))
-        if self.sizes and self.contenders:
+        if self.sizes and self.contenders and context.specification.budget.curves:
             everyone, like = range(len(context.specification.contenders)), scorer.tallies(winner)
             record = replace(record, curves=tuple(scorer.curve(at, like) for at in everyone))
         return record

@@ -26,7 +26,8 @@ def autocorrelation_time(series: Floats) -> float:
     count = len(series)
     if count < 4 or not np.isfinite(series).all() or not np.ptp(series) > 0:
         return 1.0
-    spectra = np.fft.rfft([series - series.mean(), series], 2 * count)
+    # Any length from twice the count will do, and one with large prime factors is slow.
+    spectra = np.fft.rfft([series - series.mean(), series], 2 ** (2 * count - 1).bit_length())
     lagged = np.fft.irfft(np.abs(spectra) ** 2)[:, : count // 2 * 2]
     pairs = lagged.reshape(2, -1, 2).sum(axis=2)
     centred, plain = (int(np.argmax(np.append(row, 0.0) <= 0)) for row in pairs)

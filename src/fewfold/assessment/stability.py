@@ -12,6 +12,7 @@ from fewfold.execution.job import JobContext
 from fewfold.ledger.records import FeatureCorrelations, JobKind
 from fewfold.procedure.inner import record_failure
 from fewfold.procedure.scale import with_scale
+from fewfold.procedure.screening import capped_rows
 from fewfold.procedure.training import TrainingSet
 from fewfold.resampling import complementary_halves, derive_seed
 from fewfold.selection.copies import NEAR_COPY
@@ -108,5 +109,8 @@ def chosen_on(context: JobContext, rows: Ints, contender: int, size: int, seed: 
     """The features that one contender's selector takes on these rows, when asked for `size`."""
     sized = replace(context.specification.contenders[contender], sizes=(size,))
     alone = replace(context.specification, contenders=(sized,))
+    # The selector would see no more rows than these, so no more are encoded.
+    cap, own = alone.budget.search_rows, context.task.target.take(rows)
+    rows = rows[capped_rows(own, cap, derive_seed(seed, "rows"))]
     alone = with_scale(context.task, rows, alone, seed)
     return TrainingSet(context.task, rows, alone, seed).subset(sized, size)

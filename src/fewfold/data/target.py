@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from fewfold.arrays import Array, Bools, Floats, Ints
+from fewfold.arrays import Array, Bools, Floats, Ints, distinct
 from fewfold.data.censoring import HORIZON_SHARES, LEAST_FOLLOWED, SurvivalCurve, censoring_curve
 from fewfold.data.kinds import CLASSIFICATION, COUNT, KINDS, REGRESSION, SURVIVAL, TaskKind
 from fewfold.data.risk_sets import RiskSets
@@ -192,12 +192,12 @@ class Target:
     def unit_counts(self) -> Ints:
         """Units that have a row in each class, or stratum."""
         count = len(self.counts)
-        pairs = np.unique(self.units * count + self.kind.strata(self))
+        pairs = distinct(self.units * count + self.kind.strata(self))
         return np.bincount(pairs % count, minlength=count)
 
     @cached_property
     def n_units(self) -> int:
-        return len(np.unique(self.units))
+        return len(distinct(self.units))
 
     @cached_property
     def by_site(self) -> "Target":

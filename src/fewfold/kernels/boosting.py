@@ -75,6 +75,7 @@ class Nodes(NamedTuple):
     children: Ints
     values: Floats
     members: Bools
+    gains: Floats
 
 
 @exact_kernel
@@ -124,6 +125,7 @@ def boost(
                     break
                 child = used + 2 * count - 1
                 nodes.values[leaves[best, _NODE]] = _step(loss, growth.rate, sums[best])
+                nodes.gains[leaves[best, _NODE]] = sums[best, _GAIN]
                 _write_split(bins, leaves[best], sides[best], nodes, child)
                 middle = _partition(bins, leaves[best], sides[best], order, spare)
                 _divide(leaves, sums, best, count, middle, child)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -89,10 +90,10 @@ class Additive(Learner):
         terms = segments.transform(data.X)
         # The design was centred, so the solver's intercepts are the mean sums.
         linear = LinearFit(slopes, fit.intercepts - slopes @ terms.mean(axis=0), fit.link)
-        firsts = np.searchsorted(segments.columns, data.starts[:-1])
-        parts = (np.add.reduceat(terms * each, firsts, axis=1) for each in slopes)
+        runs = pairwise(np.searchsorted(segments.columns, data.starts))
+        parts = (terms[:, first:stop] @ slopes[:, first:stop].T for first, stop in runs)
         variances = [mean_and_variance(part, data.target.weights)[1] for part in parts]
-        return AdditiveFit(segments, linear, np.sqrt(np.sum(variances, axis=0)))
+        return AdditiveFit(segments, linear, np.sqrt(np.sum(variances, axis=1)))
 
     def _sweep(self, data: Encoded, held_out: Floats, seed: int) -> Floats:
         basis, design, means = _expanded(data)

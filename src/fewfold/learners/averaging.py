@@ -9,6 +9,7 @@ from fewfold.arrays import Floats
 from fewfold.citations import Citation
 from fewfold.data.kinds import TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
+from fewfold.kernels.boosting import MOST_LEAVES
 from fewfold.learners.additive import Additive
 from fewfold.learners.algebra import log_shares
 from fewfold.learners.base import Fit, Learner, Params
@@ -24,6 +25,8 @@ from fewfold.resampling import derive_seed
 _ADDITIVE = Additive(penalties=(10.0,))
 _FORESTS = (Forest(Tree(depths=(None,), min_leaf=3), members=50), SurvivalForest(members=50))
 _BOOSTING = Boosting(depths=(6,), rounds=(100,))
+# Many rows can bear trees that only their number of leaves limits.
+_DEEP_BOOSTING = Boosting(depths=(MOST_LEAVES - 1,), rounds=(100,))
 _LEADING_WEIGHT = 4.0
 
 
@@ -59,9 +62,14 @@ class Averaging(Learner):
         return [{"leading": at} for at in (None, *range(2 + self.boosted))]
 
     def describe(self, data: Encoded, params: Params) -> Params:
-        kind = data.target.kind
-        shares = zip(self.parts(kind), self._weights(kind, params), strict=True)
-        return {"members": " + ".join(f"{weight:.0%} {member.name}" for member, weight in shares)}
+        shares = self._shares(data.target.kind, params)
+        blend = " + ".join(f"{weight:.0%} {part.name}" for part, weight in shares.items())
+        return {"members": blend} if len(shares) > 1 else {}
+
+    def _shares(self, kind: TaskKind, params: Params) -> dict[Learner, float]:
+        """The parts that count, with their weights."""
+        weights = zip(self.parts(kind), self._weights(kind, params).tolist(), strict=True)
+        return {part: weight for part, weight in weights if weight}
 
     def _weights(self, kind: TaskKind, params: Params) -> Floats:
         leads = np.arange(len(self.parts(kind))) == params["leading"]
@@ -71,12 +79,13 @@ class Averaging(Learner):
 
     def _fit(self, data: Encoded, params: Params, seed: int) -> Fit:
         kind, members = data.target.kind, []
+        shares = self._shares(kind, params)
         as_they_are = np.append(np.zeros(data.target.n_classes), 1.0) if kind.has_classes else None
-        for part in self.parts(kind):
+        for part in shares:
             fit = part.fit(data, part.grid()[0], derive_seed(seed, part.name))
             members.append(Member(fit, as_they_are, _gives_shares(part)))
-        names = tuple(part.name for part in self.parts(kind))
-        return StackedFit(names, self._weights(kind, params), tuple(members))
+        names = tuple(part.name for part in shares)
+        return StackedFit(names, np.array(list(shares.values())), tuple(members))
 
     def _sweep(self, data: Encoded, held_out: Floats, seed: int) -> Floats:
         kind, outputs = data.target.kind, []
@@ -87,6 +96,23 @@ class Averaging(Learner):
             outputs.append(scores)
         means = np.tensordot([self._weights(kind, params) for params in self.grid()], outputs, 1)
         return log_shares(means) if kind.has_classes else means
+
+
+@dataclass(frozen=True)
+class LongAveraging(Averaging):
+    """`averaging` for long tables, where a forest is slow and large and adds little to boosting.
+
+    Boosting may also stand alone: on so many rows it can be far ahead of any sum of lines.
+    """
+
+    def parts(self, kind: TaskKind) -> Sequence[Learner]:
+        return [_ADDITIVE, _DEEP_BOOSTING]
+
+    def grid(self) -> Sequence[Params]:
+        return [{"boosting": share} for share in (0.5, 0.2, 0.8, 1.0)]
+
+    def _weights(self, kind: TaskKind, params: Params) -> Floats:
+        return np.array([1 - params["boosting"], params["boosting"]])
 
 
 def _gives_shares(learner: Learner) -> bool:

@@ -21,7 +21,7 @@ from fewfold.kernels.boosting import (
     Nodes,
     boost,
 )
-from fewfold.learners.base import Fit, Learner, Params
+from fewfold.learners.base import Fit, Importances, Learner, Params
 from fewfold.learners.bins import Binned, binned, level_codes
 from fewfold.learners.holding import Holds, has_single_row_leaf, held_in_leaves
 from fewfold.storage import storable
@@ -48,6 +48,7 @@ class BoostedFit(Fit):
         its first column. A row's code there says which indicator is on, from 1; 0 is for none.
     sets: each node's row of `members`; None if no node has a set.
     members: (sets, codes), whether each code is in each set. The first set is empty.
+    gains: what each column's splits gained in training; None in an older model.
     """
 
     start: Floats
@@ -62,6 +63,7 @@ class BoostedFit(Fit):
     categories: Ints = field(default_factory=lambda: np.empty((0, 2), np.int64))
     sets: Ints | None = None
     members: Bools = field(default_factory=lambda: np.zeros((1, 1), bool))
+    gains: Floats | None = None
 
     def staged(self, X: Floats, rounds: Sequence[int]) -> Floats:
         """The scores after each of these numbers of rounds: (rounds, rows, outputs)."""
@@ -75,6 +77,11 @@ class BoostedFit(Fit):
     def scores(self, X: Floats) -> Floats:
         scores: Floats = self.staged(X, [len(self.roots)])[0]
         return scores
+
+    def importances(self, starts: Ints) -> Importances | None:
+        if self.gains is None:
+            return None
+        return Importances("gain of its splits", np.add.reduceat(self.gains, starts[:-1]))
 
     def holds(self) -> Holds:
         return held_in_leaves(self.single_row_leaf, Holds.MAYBE_TARGETS_OF_FEW)
@@ -200,9 +207,8 @@ def grow(
     roots, leaves = np.empty((rounds, len(aim.start)), int), min(2**depth, MOST_LEAVES)
     room, size = roots.size * (2 * leaves - 1), len(bins.edges)
     members = np.zeros((room, np.diff(spans).max() + 1), bool)
-    nodes = Nodes(
-        np.zeros(room, int), np.zeros(room), np.empty((room, 2), int), np.zeros(room), members
-    )
+    thresholds, values, gains = np.zeros((3, room))
+    nodes = Nodes(np.zeros(room, int), thresholds, np.empty((room, 2), int), values, members, gains)
     # Subtracting histograms pays only where a bin holds several rows.
     subtracting = 2 * size < bins.codes.size and leaves * size < _MOST_BINS_KEPT
     growth = Growth(int(depth), fewest, rate, leaves if subtracting else 1)
@@ -210,11 +216,11 @@ def grow(
     used, step = 0, max(_CELLS_A_CALL // (bins.codes.size * len(aim.start)), 1)
     for first in range(0, rounds, step):
         used = boost(*posed, roots[first : first + step], nodes, used)
-    at, thresholds, children, values, members = Nodes._make(p[:used].copy() for p in nodes)
-    two_classes = aim.loss == LOG_LOSS and len(aim.start) == 1
-    fit = BoostedFit(
-        aim.start, roots, spans[at, 0], thresholds, children, values, depth, two_classes
-    )
+    kept = Nodes._make(part[:used].copy() for part in nodes)
+    at, members, two_classes = kept.columns, kept.members, aim.loss == LOG_LOSS and len(scores) == 1
+    trees = spans[at, 0], kept.thresholds, kept.children, kept.values
+    gains = np.bincount(spans[at, 0], kept.gains, spans[-1, 1])
+    fit = BoostedFit(aim.start, roots, *trees, depth, two_classes, gains=gains)
     if not (has_set := members.any(axis=1)).any():
         return fit
     return replace(

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from fewfold.arrays import Bools, Floats, Ints
+from fewfold.arrays import Bools, Floats, Ints, take_columns
 from fewfold.data.preprocessing.encoded import Encoded
 from fewfold.kernels.columns import NUMERIC
 from fewfold.storage import storable
@@ -36,7 +36,7 @@ class Segments:
     high: Floats
 
     def transform(self, X: Floats) -> Floats:
-        terms, bent = X.take(self.columns, axis=1), np.flatnonzero(np.isfinite(self.low))
+        terms, bent = take_columns(X, self.columns), np.flatnonzero(np.isfinite(self.low))
         terms[:, bent] = np.clip(terms.take(bent, axis=1), self.low[bent], self.high[bent])
         return terms
 

@@ -37,6 +37,9 @@ FEW_ROWS, ORDINARY_ROWS, LONG_ROWS = 300, 1_200, 10_000
 WIDE_FEATURES = 1_000
 _SCREENED_CELLS, _WIDE_CELLS = 10_000_000, 20_000_000
 _SCREENED_COLUMNS = 1_000
+# One inner fold is enough where it holds out so many units.
+_HOLD_OUT_UNITS = (2_000, 5_000, math.inf)
+HOLD_OUT_PARTS = 3
 # A subsample grows to hold this many rows of the rarest class, or the search could not learn it.
 _RARE_CLASS_ROWS = 200
 
@@ -45,11 +48,13 @@ _RARE_CLASS_ROWS = 200
 class Budget:
     """How much a study resamples, and how much of the table its searches see.
 
+    inner_folds: 1 stands for a single hold-out, of one in `HOLD_OUT_PARTS` units.
     width: where set, only so many features of a training set, and the kept ones, are encoded as
         a matrix. All features then go to `svm` alone.
     search_rows: where set, the inner folds and the selectors work on about so many rows.
     widths, row_caps: tighter limits, by the selector's name.
     notices: what was adapted, in words.
+    curves: whether each outer split refits every contender at each size, and not just the best.
     """
 
     outer_folds: int = 10
@@ -62,6 +67,7 @@ class Budget:
     widths: Mapping[str, int] = field(default_factory=dict)
     row_caps: Mapping[str, int] = field(default_factory=dict)
     notices: tuple[Notice, ...] = ()
+    curves: bool = True
 
     def rows_for(self, selector: str) -> int | None:
         return self.row_caps.get(selector, self.search_rows)
@@ -71,6 +77,9 @@ def budget_for(task: Task, effort: str) -> Budget:
     level, rows, features = EFFORTS.index(effort), task.table.n_rows, task.table.n_features
     resampling, width = _resampling(task)[level], _width(task, level)
     search_rows = _row_cap(task, _SEARCH_ROWS[level])
+    if ample := _held_out_units(task, resampling, search_rows) >= _HOLD_OUT_UNITS[level]:
+        # Periods differ by more than chance, so no one of them can stand for the others.
+        resampling = resampling._replace(inner_folds=1 if task.target.time is None else 2)
     row_caps = {
         name: _row_cap(task, s.most_rows[level]) for name, s in SELECTORS.items() if s.most_rows
     }
@@ -92,6 +101,7 @@ def budget_for(task: Task, effort: str) -> Budget:
         {name: limit for name, limit in widths.items() if limit < (width or features)},
         {name: cap for name, cap in row_caps.items() if cap < min(rows, search_rows)},
         tuple(notices),
+        curves=not ample,
     )
 
 
@@ -106,6 +116,17 @@ def _resampling(task: Task) -> tuple[_Resampling, ...]:
     if rows * most_columns(task.table.schema) > _WIDE_CELLS:
         return _WIDE
     return _LONG if rows > ORDINARY_ROWS else _ORDINARY
+
+
+def _held_out_units(task: Task, resampling: _Resampling, search_rows: int) -> float:
+    """How many units one inner hold-out would have: sites, or else groups or rows.
+
+    Where a class is rare, the hold-out is worth no more than ten times that class's units.
+    """
+    target = task.target if task.target.sites is None else task.target.by_site
+    share = min(1 - 1 / resampling.outer_folds, search_rows / len(target)) / HOLD_OUT_PARTS
+    rarest = target.strata.unit_counts[target.strata.present].min()
+    return share * min(target.n_units, 10 * int(rarest))
 
 
 def _width(task: Task, level: int) -> int | None:
@@ -127,9 +148,10 @@ def _row_cap(task: Task, usual: int) -> int:
 
 def _fewer_splits(task: Task, used: _Resampling, usual: _Resampling) -> Notice:
     def described(plan: _Resampling) -> str:
+        inner = f"{plan.inner_folds} inner folds" if plan.inner_folds > 1 else "one inner hold-out"
         return (
-            f"{plan.outer_folds} x {plan.outer_repeats} outer folds, {plan.inner_folds} inner "
-            f"folds and {plan.half_samples} half-samples"
+            f"{plan.outer_folds} x {plan.outer_repeats} outer folds, {inner} and "
+            f"{plan.half_samples} half-samples"
         )
 
     return note(

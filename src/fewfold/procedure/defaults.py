@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from fewfold.data.task import Task
 from fewfold.learners import LEARNERS
-from fewfold.learners.averaging import Averaging
+from fewfold.learners.averaging import Averaging, LongAveraging
 from fewfold.learners.base import Learner
 from fewfold.learners.trees.bagging import Forest
 from fewfold.procedure.budget import FEW_ROWS, ORDINARY_ROWS, svm_fits
@@ -48,12 +48,16 @@ class Defaults:
         pairs = [("forward-ridge", linear)]
         if effort == "thorough":
             pairs += [(self.filter, linear), *self.thorough]
-        selectors = ["forward-ridge"]
-        if self.by_trees and (effort == "thorough" or (effort == "standard" and enough)):
-            selectors.append(self.by_trees)
-        pairs += [(selector, learner) for learner in BENDING for selector in selectors]
+        selectors, by_trees = ["forward-ridge"], "boosting" if is_long(task) else self.by_trees
+        if by_trees and (effort == "thorough" or (effort == "standard" and enough)):
+            selectors.append(by_trees)
+        bent = [(selector, learner) for learner in BENDING for selector in selectors]
+        unselected: tuple[str, ...] = BENDING * (features <= MOST_BENT)
+        if effort == "quick" and is_long(task):
+            bent = [("boosting", learner) for learner in BENDING]
+            unselected = unselected[-1:]
         whole = "svm" if rows * features > _COPIED_CELLS and svm_fits(task) else linear
-        return pairs + [("none", name) for name in (whole, *BENDING * (features <= MOST_BENT))]
+        return pairs + bent + [("none", name) for name in (whole, *unselected)]
 
     def learners(self, task: Task, effort: str) -> list[str]:
         """The learners' names, for a user who names only selectors."""
@@ -92,14 +96,21 @@ def sized_for(task: Task, selector: Selector) -> Selector:
     return replace(selector, measure=Impurity(Forest(members=trees, widest=3)))
 
 
-def learner_for(task: Task, learner: Learner) -> Learner:
-    """The learner for this table: on many rows, `averaging` takes in boosting.
+def is_long(task: Task) -> bool:
+    """Whether boosting takes the forest's place, as a ranking and in `averaging`."""
+    return task.target.kind in LEARNERS["boosting"].kinds and _rows_an_output(task) > ORDINARY_ROWS
 
-    Boosting grows trees for every class, so with several it takes more rows to be worth its time.
-    """
-    outputs = task.target.n_classes if task.target.n_classes > 2 else 1
-    many = task.table.n_rows > FEW_ROWS * outputs
-    return Averaging(boosted=many) if learner == Averaging() else learner
+
+def learner_for(task: Task, learner: Learner) -> Learner:
+    """The learner for this table: on many rows, `averaging` takes in boosting."""
+    if learner != Averaging():
+        return learner
+    return LongAveraging() if is_long(task) else Averaging(_rows_an_output(task) > FEW_ROWS)
+
+
+def _rows_an_output(task: Task) -> float:
+    """Boosting grows trees for every class, so with several it takes more rows to be worth it."""
+    return task.table.n_rows / (task.target.n_classes if task.target.n_classes > 2 else 1)
 
 
 def _elimination(rows: int) -> SvmRfe:

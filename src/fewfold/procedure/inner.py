@@ -5,16 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewfold.arrays import Floats, Ints
+from fewfold.arrays import Floats, Ints, take_columns
 from fewfold.data.target import Target
 from fewfold.data.task import Task
 from fewfold.fit_warnings import raise_if_fatal, record
+from fewfold.procedure.budget import HOLD_OUT_PARTS
 from fewfold.procedure.choice import hopeless
 from fewfold.procedure.screening import capped_rows
 from fewfold.procedure.specification import Contender, Specification
 from fewfold.procedure.training import TrainingSet
 from fewfold.procedure.tuning import InnerLoss, Tuned
-from fewfold.resampling import Split, derive_seed, repeated_folds
+from fewfold.resampling import Split, derive_seed, folds, repeated_folds
 
 # On fewer held-out rows than this, standard errors are too rough to stop a contender by.
 _FIRST_CHECK_ROWS = 150
@@ -24,7 +25,10 @@ def inner_splits(target: Target, specification: Specification, seed: int) -> lis
     """The inner folds of a training set; on a tall table, those of a subsample of it."""
     budget = specification.budget
     rows = capped_rows(target, budget.search_rows, derive_seed(seed, "rows"))
-    splits = repeated_folds(target.take(rows), budget.inner_folds, budget.inner_repeats, seed)
+    if budget.inner_folds == 1:
+        splits = folds(target.take(rows), HOLD_OUT_PARTS, seed)[:1]
+    else:
+        splits = repeated_folds(target.take(rows), budget.inner_folds, budget.inner_repeats, seed)
     return [Split(rows[split.train], rows[split.test]) for split in splits]
 
 
@@ -91,7 +95,8 @@ class _Runner:
     def tuned(self, loss: InnerLoss) -> Tuned:
         scores = np.concatenate(self._scores, axis=2)
         tuned = loss.tune(self.contender.learner, scores, self.contender.sizes)
-        return replace(tuned, cores=tuple(self._cores))
+        # What a single fold chose says nothing of agreement.
+        return replace(tuned, cores=tuple(self._cores)) if len(self._scores) > 1 else tuned
 
 
 class _Fold:
@@ -130,4 +135,4 @@ class _Fold:
             return self._held_out
         if len(features) > len(training.features):
             return training.encode_whole(self._rows)
-        return self._held_out.take(training.data.columns(training.places(features)), axis=1)
+        return take_columns(self._held_out, training.data.columns(training.places(features)))

@@ -1,5 +1,6 @@
 """From a task and the user's options to the procedure's specification."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import cast, get_args
@@ -23,6 +24,7 @@ from fewfold.procedure.defaults import (
     MOST_BENT,
     default_pairs,
     defaults_for,
+    is_long,
     learner_for,
     sized_for,
 )
@@ -35,6 +37,7 @@ from fewfold.selection.references import AllFeatures, Empty, KeptOnly
 from fewfold.selection.schedule import check_step
 
 _SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 50, 100, 200)
+_FEWER_SIZES = (1, 2, 3, 4, 6, 8, 12, 20, 50, 100, 200)
 
 
 def specify(task: Task, options: Searching) -> Specification:
@@ -174,7 +177,13 @@ def _on_all_features(
     named = options.select or options.learn
     learners = dict.fromkeys(learner for s, learner in pairs if named or s == AllFeatures())
     frugal = [LEARNERS["svm"]] if svm_fits(task) else []
-    affordable = learners if budget.width is None else frugal
+    affordable = list(learners) if budget.width is None else frugal
+    if (
+        not named
+        and _is_sparing(task, options)
+        and feature_cap(task, options) < task.table.n_features
+    ):
+        del affordable[1:]  # None of them may win, and one is enough to compare with.
     return [Contender(AllFeatures(), learner, (task.table.n_features,)) for learner in affordable]
 
 
@@ -190,10 +199,17 @@ def _pairs(task: Task, options: Searching) -> list[tuple[Selector, Learner]]:
     return [(s, learner) for name, s in SELECTORS.items() if name in named for learner in learners]
 
 
+def _is_sparing(task: Task, options: Searching) -> bool:
+    return options.effort == "quick" and is_long(task)
+
+
 def _sizes(task: Task, options: Searching, cap: int) -> tuple[int, ...]:
     """Numbers of features to try, between the baseline's and all."""
     kept, largest = len(task.keep), min(cap, task.table.n_features - 1)
-    sizes = {kept + size for size in (range(1, 13) if largest <= 12 else _SIZES)}
+    steps: Sequence[int] = range(1, 13) if largest <= 12 else _SIZES
+    if _is_sparing(task, options):
+        steps = _FEWER_SIZES
+    sizes = {kept + size for size in steps}
     if options.max_features is not None:
         sizes.add(largest)
     if options.size is not None:

@@ -138,7 +138,7 @@ def model_in_words(result: Result) -> str:
     members = model["member_weights"] if model["learner"] == "averaging" else None
     names = members or [model["learner"]]
     learner = _listed(_learner(name, kind).title.partition(" with Efron")[0] for name in names)
-    if members:
+    if members and len(members) > 1:
         learner = f"{'a weighted' if len(set(members.values())) > 1 else 'the'} mean of {learner},"
     learner = vocabulary(result).method(learner)
     learner += " fitted to the target's logarithm," * bool(model["logged_target"])
@@ -270,6 +270,8 @@ def _choice(result: Result, header: Header) -> Iterator[str]:
     cap, rounds = header.options.get("max_features"), header.plan["inner_repeats"]
     folds = f"{rounds} rounds of " if rounds > 1 else ""
     folds += f"{header.plan['inner_folds']}-fold cross-validation"
+    if header.plan["inner_folds"] == 1:
+        folds = "validation on a held-out third"
     folds = folds if header.target.time is None else "validation on later time windows"
     if header.site_names:
         folds = "cross-validation (over whole sites, where at least three allowed it)"

@@ -18,6 +18,8 @@ from fewfold.selection.path import SelectionPath, ranked
 _LARGEST_PENALTY = 100.0
 # Steps beyond half the rows would mostly fit noise. The limits span the sizes that a study tries.
 _FEWEST_STEPS, _MOST_STEPS = 32, 200
+# On a tall matrix, all its columns' products at once cost less than a pass over it at every step.
+_WIDEST_GRAM = 1_000
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ class _GrowingRidge:
     def __init__(self, data: Encoded, penalty: float):
         self._parts, owner = data.apart()
         self._firsts, self._penalty = np.searchsorted(owner, np.arange(data.n_features)), penalty
-        self._data, self._scaled = data, RobustScaling.fitted(data.X)[1]
+        self._data, self._scaled = data, _scaled(data)
         self.restart([])
 
     def restart(self, features: list[int]) -> None:
@@ -88,6 +90,8 @@ class _GrowingRidge:
         self._X, Y = _weighted(self._scaled, weights), _weighted(Y, weights)
         self._products = (Y / (np.linalg.norm(Y) or 1.0)).T @ self._X
         self._pivots = np.einsum("ij,ij->j", self._X, self._X) + self._penalty
+        rows, width = self._X.shape
+        self._gram = self._X.T @ self._X if width <= min(rows // 10, _WIDEST_GRAM) else None
         self._factor, self._rank = np.empty((_FEWEST_STEPS, data.X.shape[1])), 0
         for feature in features:
             self.add(feature)
@@ -104,7 +108,8 @@ class _GrowingRidge:
     def add(self, feature: int) -> None:
         columns = slice(*self._data.starts[feature : feature + 2])
         factor = self._factor[: self._rank]
-        overlaps = self._X[:, columns].T @ self._X - factor[:, columns].T @ factor
+        own = self._X[:, columns].T @ self._X if self._gram is None else self._gram[columns]
+        overlaps = own - factor[:, columns].T @ factor
         block = overlaps[:, columns] + self._penalty * np.eye(len(overlaps))
         inverse = block**-0.5 if len(block) == 1 else np.linalg.inv(np.linalg.cholesky(block))
         rows = np.dot(inverse, overlaps)
@@ -114,6 +119,15 @@ class _GrowingRidge:
         if self._rank > len(self._factor):
             self._factor = np.concatenate([factor, np.empty((self._rank, rows.shape[1]))])
         self._factor[start : self._rank] = rows
+
+
+def _scaled(data: Encoded) -> Floats:
+    """The robustly scaled columns. Indicators would stay as they are, so they are passed over."""
+    if data.level is None or (data.level < 0).all():
+        return RobustScaling.fitted(data.X)[1]
+    scaled, others = data.X.copy(), np.flatnonzero(data.level < 0)
+    scaled[:, others] = RobustScaling.fitted(data.X.take(others, axis=1))[1]
+    return scaled
 
 
 def _least_squares(data: Encoded, known: Floats, penalty: float) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fewfold.arrays import Bools, Floats, Ints
+from fewfold.arrays import Bools, Floats, Ints, take_columns
 from fewfold.data.table import Schema
 from fewfold.data.target import Target
 from fewfold.kernels.columns import LEVEL_MEAN, MISSING_LEVEL, NUMERIC
@@ -121,7 +121,7 @@ class Encoded:
         """Only these features, in this order."""
         columns, starts = columns_of(self.starts, features)
         taken = type(self)(
-            self.X.take(columns, axis=1),
+            take_columns(self.X, columns),
             starts,
             self.discrete[features],
             self.center[columns],

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewfold.arrays import Bools, Floats, Ints
+from fewfold.arrays import Bools, Floats, Ints, distinct
 from fewfold.data.target import Target
 from fewfold.data.weighting import mean_and_variance
 
@@ -64,7 +64,7 @@ def level_means(codes: Ints, indicated: Bools, target: Target) -> list[LevelMean
 def units_at(codes: Ints, count: int, target: Target) -> Ints:
     """For each of `count` codes, how many rows have it; a group, or a row's copies, count once."""
     if target.shares_units:
-        codes = np.unique(target.units * count + codes) % count
+        codes = distinct(target.units * count + codes) % count
     return np.bincount(codes, minlength=count)
 
 
