@@ -115,6 +115,7 @@ def test_the_published_validation_of_recurrence_is_matched(data_folder):
     """Van Geloven et al. (2022) give a C of 0.71, and 0.81 for observed over expected."""
     train, test = (data_folder / "projects" / f"recurrence_{n}.rds" for n in ("train", "test"))
     options = {"event": "status=rec", "competing": "nmrec", "drop": ["id", "status_num"]}
+    options["select"] = "none"  # Their model has all four features.
     study = run(train, test=test, assess="none", horizon=5, max_features=None, **options)
     found = study.result["test_performance"]
     assert found["uno_c"]["value"] == pytest.approx(0.71, abs=0.015)
