@@ -1,11 +1,11 @@
 """How often the intervals and verdicts for counts are wrong, where counts are overdispersed.
 
-    python -m benchmarks.counts [studies | associations] [RUNS] [WORLD ...]
+    python -m benchmarks.counts [studies | tests | associations] [RUNS] [WORLD ...]
 
 studies: a nested study with cheap contenders, whose delivered model is scored on fresh rows.
-    The first of those, as many as it was fitted to, also serve as a test table.
+tests: a Poisson model of the two real features, on a test table as large as its own.
 associations: each feature's Poisson test, and the claims.
-Both take 300 runs a cell. In every world, the exposure goes with a feature that has no effect.
+Each takes 300 runs a cell. In every world, the exposure goes with a feature that has no effect.
 """
 
 import sys
@@ -19,10 +19,12 @@ from fewfold.assessment.held_out import HeldOutScores
 from fewfold.assessment.intervals import difference, estimate
 from fewfold.assessment.measures import measures_for
 from fewfold.assessment.performance import performance
+from fewfold.data.preprocessing.encoded import Encoded
 from fewfold.data.table import Table
 from fewfold.data.target import Target
 from fewfold.data.task import Task
-from fewfold.metrics import METRICS
+from fewfold.learners.poisson import Poisson
+from fewfold.metrics import METRICS, Predictions
 from fewfold.options import Searching
 from fewfold.procedure.portfolio import specify
 from fewfold.procedure.procedure import Procedure
@@ -96,16 +98,27 @@ def one_study(world, seed):
     )
     made = [predicted(*split) for split in splits]
     found = performance(target, (), made, "")
-    delivered, some = predicted(task.rows, fresh.rows, fresh)[1], task.rows
-    truth = performance(fresh.target, (), [(fresh.rows, delivered)], "", True)
-    tested = performance(fresh.target.take(some), (), [(some, delivered.take(some))], "", True)
+    truth = performance(fresh.target, (), [predicted(task.rows, fresh.rows, fresh)], "", True)
     deviance = METRICS["poisson_deviance"]
     guesses = [(test, guessed(target.take(train), len(test))) for train, test in splits]
     gain = difference(*(HeldOutScores.of(deviance, target, one) for one in (made, guesses)))
     pairs = estimate(HeldOutScores.of(measures_for(target).ranking, target, made), "")
     held = [holds(found[name], truth[name] and truth[name]["value"]) for name in MEASURES]
-    held += [holds(tested[name], truth[name]["value"]) for name in MEASURES[:2]]
     return *held, gain.low > 0 or pairs.low > 0.5, pairs.value
+
+
+def one_test(world, seed):
+    """Whether each interval on a test table held."""
+    rng = np.random.default_rng(seed)
+    task, test, fresh = (world.task(rng, 3, rows) for rows in (None, None, FRESH_ROWS))
+    fit = Poisson().fit(Encoded.of(task.table.values[:, :2], task.target), {"penalty": 1.0}, 0)
+
+    def scored(one):
+        made = Predictions(np.exp(fit.scores(one.table.values[:, :2])[:, 0]))
+        return performance(one.target, (), [(one.rows, made)], "", True)
+
+    found, truth = scored(test), scored(fresh)
+    return [holds(found[name], truth[name] and truth[name]["value"]) for name in MEASURES]
 
 
 def one_table(world, seed):
@@ -125,8 +138,9 @@ def main(mode="studies", runs=300, *names):
     run, columns = {
         "studies": (
             one_study,
-            (*MEASURES, "test deviance", "test ratio", "clear signal", "pairs in order"),
+            (*MEASURES, "clear signal", "pairs in order"),
         ),
+        "tests": (one_test, MEASURES),
         "associations": (
             one_table,
             ("interval held", "p < 0.05", "p < 0.001", "exposure's proxy", "false claims"),

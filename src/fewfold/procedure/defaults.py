@@ -57,7 +57,8 @@ class Defaults:
             bent = [("boosting", learner) for learner in BENDING]
             unselected = unselected[-1:]
         whole = "svm" if rows * features > _COPIED_CELLS and svm_fits(task) else linear
-        return pairs + bent + [("none", name) for name in (whole, *unselected)]
+        pairs += bent + [("none", name) for name in (whole, *unselected)]
+        return [(s, learner) for s, learner in pairs if kind in LEARNERS[learner].kinds]
 
     def learners(self, task: Task, effort: str) -> list[str]:
         """The learners' names, for a user who names only selectors."""
@@ -69,7 +70,7 @@ class Defaults:
 DEFAULTS = {
     "classification": Defaults(by_trees="forest", thorough=(("svm-rfe", "svm"),)),
     "regression": Defaults(by_trees="forest", thorough=(("svm-rfe", "svm"),)),
-    "count": Defaults(),
+    "count": Defaults(by_trees="boosting"),
     "survival": Defaults("cox-score", "survival-forest", (("cox-lasso", "cox"),)),
 }
 

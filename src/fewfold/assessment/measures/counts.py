@@ -28,6 +28,8 @@ _FEWEST_ABOVE_0 = 10
 # A sample that lacks the rare large counts understates both the deviance and its variance, and
 # shows no sign of it. So the worse side always reaches this much further. See benchmarks/counts.py.
 _TAIL_STRETCH = 1.5
+# It understates the total too, so that upper limit has at least this factor on its variance.
+_TOTAL_FACTOR = 2.0
 
 
 class CountMeasures(Measures):
@@ -99,8 +101,12 @@ def observed_over_expected(
     influence = seen / seen.sum() - due / due.sum()
     # With few events, the variance of the residuals is often too small by luck.
     luck = 1 / part.take(np.flatnonzero(part.y)).effective_units ** 2
-    variance = factor * (cluster_variance(target, rows, influence, seen - due) + luck)
-    return log_symmetric(target, rows, float(seen.sum() / due.sum()), variance)
+    variance = cluster_variance(target, rows, influence, seen - due) + luck
+    usual, wider = (
+        log_symmetric(target, rows, float(seen.sum() / due.sum()), times * variance)
+        for times in (factor, max(factor, _TOTAL_FACTOR))
+    )
+    return replace(usual, high=wider.high)
 
 
 def _totals(truth: Target, made: Predictions) -> tuple[Floats, Floats]:
