@@ -97,6 +97,7 @@ def study(
     learn: Any = (),
     max_features: int | None = None,
     size: int | None = None,
+    budget: float | None = None,
     size_rule: Literal["frugal", "one-se", "best"] = "frugal",
     metric: str | None = None,
     specificity: float | None = None,
@@ -178,6 +179,7 @@ def study(data: Any = None, target: Any = None, **options: Any) -> Study | Forec
         {"data": frame, "name": "genes", "log": True}.
     loose_ids : match ids that differ only in case, punctuation or leading zeros.
     feature_info : a table with a row for each feature, whose `label` is shown beside its name.
+        It may give a `cost` too, and a `bundle` of features that are paid for once.
     transpose : the features are in rows, and the samples in columns.
     long : the columns of the samples, the features and the values, in a table in long format.
     sheet : a workbook's sheet, a table in an R file, or a layer of an h5ad file.
@@ -188,6 +190,7 @@ def study(data: Any = None, target: Any = None, **options: Any) -> Study | Forec
         scikit-learn estimator.
     max_features : the most features that the model may use.
     size : exactly so many features, kept ones included.
+    budget : the most that the panel may cost. Selection then goes by gain for cost.
     size_rule : how the inner losses decide the number of features.
     metric : by default accuracy, balanced accuracy where one class dominates, RMSE, the Poisson
         deviance, or Harrell's C.

@@ -42,6 +42,11 @@ class FinalJob:
         task, specification = context.task, context.specification
         procedure = _procedure(context, task.rows, self.key)
         winner = _delivered(procedure)
+        if not _is_whole(procedure, winner, size := specification.constraint.size):
+            raise InputError(
+                f"the best panel within --budget has fewer than --size {size} features, and leaves "
+                "no money for more. Pass --max-features instead, or raise the budget."
+            )
         model, choices = procedure.model(winner), _leaderboard(procedure)
         paths: dict[str, SelectionPath] = {}
         for contender, choice in zip(specification.contenders, choices, strict=True):
@@ -74,7 +79,8 @@ class FinalJob:
     def _alternatives(self, procedure: Procedure, task: Task) -> dict[Constraint, Alternative]:
         found = {}
         for constraint in map(Constraint, procedure.specification.sizes):
-            if (choice := procedure.held_to(constraint)) is not None:
+            choice = procedure.held_to(constraint)
+            if choice is not None and _is_whole(procedure, choice, constraint.size):
                 made = None
                 if self.apparent:
                     made = procedure.model(choice).predict(task.table.values, task.rows)
@@ -133,6 +139,14 @@ def _delivered(procedure: Procedure) -> Choice:
             "Ask for another, or try other learners with --learn."
         )
     return choice
+
+
+def _is_whole(procedure: Procedure, choice: Choice, size: int | None) -> bool:
+    """Whether the choice is within --budget, if any, and the money lasted to this size."""
+    specification = procedure.specification
+    if specification.max_cost is None or size is None:
+        return True
+    return specification.max_features >= size == len(procedure.features(choice))
 
 
 def _leaderboard(procedure: Procedure) -> list[Choice | None]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
 from fewfold.arrays import Array, Bools, Floats, Ints
 from fewfold.data.notice import Notice
+from fewfold.data.prices import Prices
 from fewfold.data.table import Table
 from fewfold.data.target import Target
 
@@ -85,6 +87,10 @@ class Task:
     @property
     def rows(self) -> Ints:
         return np.arange(len(self.target))
+
+    @cached_property
+    def prices(self) -> Prices | None:
+        return Prices.of(self.table.schema.info)
 
     @property
     def kept_names(self) -> set[str]:

@@ -53,7 +53,7 @@ ROLES = (
     Flag(
         "labels", list, "FILE", "A table or CLS file with the target, or other roles. May repeat."
     ),
-    Flag("feature_info", list, "FILE", "A row for each feature, with its label. May repeat."),
+    Flag("feature_info", list, "FILE", "Each feature's label, bundle or cost. May repeat."),
     Flag("id", str, "COL", "Names each row; not a feature."),
     Flag("group", str, "COL", "Never split up a group, such as a patient. COL:N: part N of ids."),
     Flag("site", str, "COL", "Hold out whole sites: the estimate is for an unseen one."),
@@ -91,6 +91,7 @@ ROLES = (
 SEED = Flag("seed", int, "N", "The same seed gives the same result. Default: 0.")
 MAX_FEATURES = Flag("max_features", int, "K", "Use at most K features, kept ones included.")
 SIZE = Flag("size", int, "K", "Use exactly K features, kept ones included.")
+BUDGET = Flag("budget", float, "B", "The most that the panel may cost, by --feature-info.")
 METRIC = Flag("metric", str, "NAME", "Such as accuracy, balanced_accuracy, roc_auc, rmse or r2.")
 STEP = Flag("step", float, "N", "Features that an elimination drops at once: a count, or a share.")
 ADJUST = Flag("adjust", list, "COL", "A covariate for every test and claim. May be given again.")
@@ -102,6 +103,7 @@ SEARCHING = (
     Flag("learn", tuple, "A,B", "The learners to try, such as logistic,svm,forest."),
     MAX_FEATURES,
     SIZE,
+    BUDGET,
     Flag("size_rule", str, "RULE", "frugal (the default), one-se for fewer features, or best."),
     METRIC,
     Flag("specificity", float, "P", "Of two classes: set the threshold for this specificity."),

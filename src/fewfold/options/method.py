@@ -1,5 +1,6 @@
 """The options that say what a study tries and how it is assessed."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -30,8 +31,13 @@ class Searching:
     specificity: float | None = None
     sensitivity: float | None = None
     threshold: float | None = None
+    budget: float | None = None
 
     def __post_init__(self) -> None:
+        if (most := self.budget) is not None:
+            if isinstance(most, bool) or not (isinstance(most, Real) and 0 <= most < math.inf):
+                raise InputError(f"--budget must be a number, 0 or more; got {most!r}.")
+            object.__setattr__(self, "budget", float(most))
         given = [name for name in OPERATING_POINTS if getattr(self, name) is not None]
         if len(given) > 1:
             raise InputError(

@@ -15,6 +15,8 @@ from fewfold.procedure.tuning import InnerLoss, Tuned, finishers
 # In paired standard errors: the doubt that a step down in size must leave room for; the same after
 # a size that failed; what a model must gain on the baseline; what makes a difference clear.
 _STEP_ERRORS, _JUMP_ERRORS, _SHOWN_ERRORS, _CLEAR_ERRORS = 0.5, 1.0, 1.0, 2.0
+# A budget says how much is to be saved, so a shorter list may then give up less of the margin.
+_SHARE_UNDER_BUDGET = 0.25
 
 
 class Choice(NamedTuple):
@@ -61,7 +63,7 @@ def choose(
     if not (rivals := [curve for at, curve in curves.items() if roles[at] != "baseline"]):
         return baseline and baseline.choice
     if specification.size_rule == "frugal":
-        best, point = _frugal(rivals, specification.largest_panel)
+        best, point = _frugal(rivals, specification)
         shown = baseline is None or (
             baseline.excess(best) > best.margin and baseline.excess(best, -_SHOWN_ERRORS) > 0
         )
@@ -98,15 +100,17 @@ def hopeless(rivals: Mapping[int, Tuned], specification: Specification) -> list[
     ]
 
 
-def _frugal(curves: Sequence[_Curve], limit: int) -> tuple[_Point, _Point]:
-    """The leader's best point and the one to deliver, of at most `limit` features if that does."""
+def _frugal(curves: Sequence[_Curve], specification: Specification) -> tuple[_Point, _Point]:
+    """The leader's best point and the one to deliver, of a panel's size if that does."""
+    limit = specification.largest_panel
+    share = 1.0 if specification.max_cost is None else _SHARE_UNDER_BUDGET
     larger = [point for curve in curves for point in curve if point.features > limit]
     if panels := [own for curve in curves if (own := [p for p in curve if p.features <= limit])]:
         best = _least([_least(panel) for panel in panels])
         larger = [point for point in larger if point.excess(best, _CLEAR_ERRORS) < -best.margin]
         if not larger:
             leader = _preferred(panels)
-            return _least(leader), _shrunk(leader, best.margin)
+            return _least(leader), _shrunk(leader, share * best.margin)
     point = _preferred([[point] for point in sorted(larger, key=lambda p: p.features)])[0]
     return point, point
 

@@ -31,6 +31,7 @@ from fewfold.procedure.defaults import (
 from fewfold.procedure.limits import limit_notices, refuse_unaffordable
 from fewfold.procedure.links import LINKS
 from fewfold.procedure.specification import Constraint, Contender, SizeRule, Specification
+from fewfold.procedure.spending import purse_for, refuse_blind, weighing_costs
 from fewfold.selection import SELECTORS, find_selector
 from fewfold.selection.base import Selector
 from fewfold.selection.references import AllFeatures, Empty, KeptOnly
@@ -54,6 +55,9 @@ def specify(task: Task, options: Searching) -> Specification:
     budget = budget_for(task, options.effort)
     pairs = [(selector, learner_for(task, learner)) for selector, learner in _pairs(task, options)]
     refuse_unaffordable(task, budget, pairs)
+    if options.budget is not None:
+        cap = _paid_cap(task, options, options.budget, cap)
+        refuse_blind(task, pairs, options.budget)
     _check_size(task, options, budget, pairs)
     for learner in dict.fromkeys(learner for _, learner in pairs):
         _check_columns(task, learner)
@@ -69,7 +73,7 @@ def specify(task: Task, options: Searching) -> Specification:
     size = None if options.size is None else int(options.size)
     # A user who names a learner expects its coefficients in the target's own unit.
     may_log = task.target.kind == REGRESSION and not (options.log_target or options.learn)
-    steps = cast(Impute, options.impute), bool(options.log_target), may_log
+    steps = cast(Impute, options.impute), bool(options.log_target), may_log, options.budget
     return Specification(contenders, metric, cap, rule, budget, Constraint(size), *steps)
 
 
@@ -105,6 +109,17 @@ def feature_cap(task: Task, options: Searching) -> int:
             f"{options.max_features} allows. Kept features count towards the limit."
         )
     return min(options.max_features, task.table.n_features)
+
+
+def _paid_cap(task: Task, options: Searching, most: float, cap: int) -> int:
+    """The cap, lowered to as many features as --budget could pay for."""
+    paid = purse_for(task, most).most_features
+    if isinstance(options.size, Integral) and paid < options.size <= task.table.n_features:
+        raise InputError(
+            f"--budget {most:.12g} cannot pay for --size {options.size}. Ask for fewer features, "
+            "or raise the budget."
+        )
+    return min(cap, paid)
 
 
 def _check_size(
@@ -163,7 +178,7 @@ def _contenders(
             with_step(sized_for(task, selector), options.step),
             learner,
             tuple(s for s in sizes if s - kept <= limits.get(learner.name, s)),
-            distinct=not options.select,
+            distinct=not options.select and options.budget is None,
         )
         for selector, learner in pairs
         if selector != AllFeatures() and sizes
@@ -190,6 +205,8 @@ def _on_all_features(
 def _pairs(task: Task, options: Searching) -> list[tuple[Selector, Learner]]:
     """The default pairs; or every combination, simplest first, once the user names a method."""
     kind, defaults = task.target.kind, default_pairs(task, options.effort)
+    if options.budget is not None:
+        defaults = weighing_costs(defaults)
     if not (options.select or options.learn):
         return defaults
     named = {find_selector(name, kind).name for name in options.select}
@@ -210,7 +227,7 @@ def _sizes(task: Task, options: Searching, cap: int) -> tuple[int, ...]:
     if _is_sparing(task, options):
         steps = _FEWER_SIZES
     sizes = {kept + size for size in steps}
-    if options.max_features is not None:
+    if options.max_features is not None or (options.budget is not None and largest < max(sizes)):
         sizes.add(largest)
     if options.size is not None:
         sizes.add(int(options.size))

@@ -82,7 +82,8 @@ class Procedure:
         features = self.training.subset(contender, size)
         if not choice.filled:
             return features
-        return led_by(self.training.path(contender).ranking, features)[:size]
+        ranking = led_by(self.training.path(contender).ranking, features)
+        return self.training.paid_for(ranking)[:size]
 
     def best_of(self, among: Iterable[int]) -> Choice | None:
         """What the procedure would choose from these contenders alone, passing over failed fits."""

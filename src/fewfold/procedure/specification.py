@@ -60,6 +60,8 @@ class Specification:
     constraint: it binds the last choice only. The inner folds run as they would without it, so
         one study holds the answer under every constraint.
     may_log: whether each training set settles `log_target` for itself.
+    max_cost: the user's --budget. It shapes every path, so it is no constraint. `max_features` is
+        then no more than it can pay for.
     """
 
     contenders: tuple[Contender, ...]
@@ -71,6 +73,7 @@ class Specification:
     impute: Impute = "median"
     log_target: bool = False
     may_log: bool = False
+    max_cost: float | None = None
 
     @property
     def largest_panel(self) -> int:

@@ -14,6 +14,7 @@ from fewfold.data.preprocessing.encoded import Encoded
 from fewfold.data.preprocessing.encoder import Encoder
 from fewfold.data.preprocessing.every_level import EveryLevel, level_columns
 from fewfold.data.preprocessing.fitting import MOST_INDICATORS, encode_training, preprocess
+from fewfold.data.prices import Purse
 from fewfold.data.table import Matrix
 from fewfold.data.task import Task
 from fewfold.data.vocabulary import outside_vocabulary
@@ -136,7 +137,11 @@ class TrainingSet:
             # Past a screen they are read whole, by a linear model, which ignores a column of 0.
             return every if len(self.features) < len(every) else self._known(every)
         path, features = self._found(contender)
-        return features[path.subset(size)]
+        return self.paid_for(features[path.subset(size)])
+
+    def paid_for(self, features: Ints) -> Ints:
+        """The features, less any that would break the budget. Every panel passes through here."""
+        return features if self._purse is None else self._purse.paid_for(features)
 
     def seed_for(self, contender: Contender) -> int:
         return derive_seed(self._seed, contender.learner.name)
@@ -159,7 +164,15 @@ class TrainingSet:
     @cached_property
     def _scores(self) -> Floats:
         screened = self._specification.budget.width is not None
-        return screen_scores(self._whole[1] if screened else self.data)
+        scores = screen_scores(self._whole[1] if screened else self.data)
+        return scores if self._purse is None else self._purse.promise(scores)
+
+    @cached_property
+    def _purse(self) -> Purse | None:
+        most = self._specification.max_cost
+        if most is None or (prices := self._task.prices) is None:
+            return None
+        return prices.within(most, self._task.keep)
 
     @cached_property
     def _unknown(self) -> Bools:
@@ -196,6 +209,7 @@ class TrainingSet:
             derive_seed(self._seed, selector.name),
             np.searchsorted(features, self._task.keep),
             contender.learner if selector.wraps and not contender.learner.raw else None,
+            purse=self._purse and self._purse.take(features),
         )
         if len(rows) == len(self._rows):
             path = whole_path(selector, data, search)

@@ -11,6 +11,7 @@ from fewfold.arrays import Ints
 from fewfold.citations import Citation
 from fewfold.data.kinds import CLASSIFICATION, REGRESSION, TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
+from fewfold.data.prices import Purse
 from fewfold.learners.base import Learner
 from fewfold.learners.fit_count import count_fits
 from fewfold.metrics import Metric
@@ -32,6 +33,7 @@ class Search:
     keep: features that every step must hold.
     learner: the one to wrap, for a selector that `wraps`.
     splits: the folds for a method's own cross-validation, where the caller insists on them.
+    purse: under --budget, what every step must be paid from.
     """
 
     metric: Metric
@@ -40,6 +42,7 @@ class Search:
     keep: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     learner: Learner | None = None
     splits: tuple[Split, ...] | None = None
+    purse: Purse | None = None
 
     def folds(self, data: Encoded, count: int = 5) -> list[Split]:
         return folds(data.target, count, self.seed) if self.splits is None else list(self.splits)
@@ -54,6 +57,7 @@ class Selector(ABC):
         `with_p_values` can add such. With "search", any p-values only guided the search.
     takes_weights: whether its path counts each row by its sampling weight. If not, it is refused
         under such weights.
+    weighs_costs: whether its path heeds `Search.purse`. If not, it is refused under --budget.
 
     `_path` sees at least two classes, and a row of each. It breaks ties towards the earlier
     feature, and makes any split of its own with `fewfold.resampling`.
@@ -66,6 +70,7 @@ class Selector(ABC):
     most_rows: ClassVar[ByEffort | None] = None
     p_values: ClassVar[Literal["tests", "associations", "search"]] = "search"
     takes_weights: ClassVar[bool] = False
+    weighs_costs: ClassVar[bool] = False
 
     def citation(self, kind: TaskKind) -> Citation:
         """The full name of the method that runs for this kind of task."""

@@ -8,9 +8,11 @@ from fewfold.arrays import Floats
 from fewfold.citations import Citation, cite
 from fewfold.data.kinds import CLASSIFICATION, COUNT, REGRESSION, SURVIVAL, TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
+from fewfold.data.prices import Purse
 from fewfold.learners.poisson import Poisson
 from fewfold.learners.ridge import responses
 from fewfold.learners.robust import RobustScaling
+from fewfold.selection.affordable import Problem, affordable_path
 from fewfold.selection.base import Search, Selector
 from fewfold.selection.filters.ordering import varying
 from fewfold.selection.path import SelectionPath, ranked
@@ -20,6 +22,8 @@ _LARGEST_PENALTY = 100.0
 _FEWEST_STEPS, _MOST_STEPS = 32, 200
 # On a tall matrix, all its columns' products at once cost less than a pass over it at every step.
 _WIDEST_GRAM = 1_000
+# Under a budget, a count's working response comes from a panel of so many features.
+_RENEWED_AT = 8
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,12 @@ class ForwardRidge(Selector):
     For a count, the error is that of Poisson regression's working response. That is renewed from a
     fit of the features so far, each time that their number has doubled. For survival, it is that of
     the martingale residuals of a model without features.
+
+    Under a budget it goes by gain for cost: see affordable.py.
     """
 
     name = "forward-ridge"
+    weighs_costs = True
     kinds = (CLASSIFICATION, REGRESSION, COUNT, SURVIVAL)
 
     def citation(self, kind: TaskKind) -> Citation:
@@ -49,8 +56,10 @@ class ForwardRidge(Selector):
 
     def _path(self, data: Encoded, search: Search) -> SelectionPath:
         half, usable = len(data.X) / 2, varying(data)
-        fit, free = _GrowingRidge(data, min(half, _LARGEST_PENALTY)), usable.copy()
         steps = min(search.limit, int(np.clip(half, _FEWEST_STEPS, _MOST_STEPS)) + len(search.keep))
+        if search.purse is not None:
+            return _within_budget(data, search, search.purse, steps)
+        fit, free = _GrowingRidge(data, min(half, _LARGEST_PENALTY)), usable.copy()
         scores = np.zeros(data.n_features)
         picked: list[int] = []
         while len(picked) < len(search.keep) or (len(picked) < steps and free.any()):
@@ -67,6 +76,20 @@ class ForwardRidge(Selector):
         merit = np.where(usable, scores, np.nan)
         merit[picked] = scores.max() + np.arange(len(picked), 0, -1)
         return ranked(merit, search.keep, {"score": scores})
+
+
+def _within_budget(data: Encoded, search: Search, purse: Purse, steps: int) -> SelectionPath:
+    """For a count, the search is made again with the working response of its first panel."""
+    # A heavy penalty favours many stand-ins over one true feature, and few features need none.
+    penalty = min(len(data.X) / 2, _LARGEST_PENALTY, data.n_features)
+    scaled, panel = RobustScaling.fitted(data.X)[1], search.keep
+    for _ in range(1 + (data.target.kind == COUNT)):
+        Y, weights = _least_squares(data, scaled[:, data.columns(panel)], penalty)
+        X, Y = _weighted(scaled, weights), _weighted(Y, weights)
+        problem = Problem.of(X, Y, data.starts, penalty, purse, search.keep)
+        path = affordable_path(problem, steps, search.limit)
+        panel = path.subset(len(search.keep) + _RENEWED_AT)
+    return path
 
 
 class _GrowingRidge:

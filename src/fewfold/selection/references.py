@@ -15,6 +15,7 @@ class AllFeatures(Selector):
     """No selection."""
 
     name = "none"
+    weighs_costs = True  # It is scored at any cost, and may win only if it is affordable.
     takes_weights = True
     kinds = KINDS.values()
 

@@ -13,6 +13,7 @@ from fewfold.data.feature_info import FeatureInfo, SourceFile
 from fewfold.data.io.frame import ExpectedColumns, Frame, Scaling
 from fewfold.data.io.sources import read_frame
 from fewfold.data.notice import Notice
+from fewfold.data.prices import Prices
 from fewfold.data.reading.columns import Columns, Kind
 from fewfold.data.reading.files import about_file, further_reading, short_name
 from fewfold.data.reading.naming import find_column
@@ -22,6 +23,7 @@ from fewfold.options import Reading
 from fewfold.options.files import INFO_COLUMNS, TableFile, each_table
 
 _MOST_TYPICAL, _MOST_TRIED = 50, 50
+_FILE_SPELLING = 3  # A feature's file comes after its three `_spellings`.
 # For each fact, the usual names of its column, best first.
 _HEADINGS = {
     "label": ("label", "(gene[ _.]?)?symbol", r"(\w+[ _.]?)?name|biochemical", "description|title"),
@@ -64,7 +66,9 @@ def with_feature_info(schema: Schema, reading: Reading) -> tuple[Schema, list[No
     if reading.feature_info is None:
         return schema, []
     spellings = [_spellings(schema, j) for j in range(len(schema.names))]
-    known = {name for names in spellings for name in names}
+    # A row may name a whole file, which gives its bundle and cost to those features without any.
+    files = [(file,) if file else () for file in schema.info.file or [None] * len(spellings)]
+    known = {name for names in (*spellings, *files) for name in names}
     facts: dict[str, dict[str, Any]] = {fact: {} for fact in _HEADINGS}
     notices = []
     for table in each_table(reading.feature_info):
@@ -72,16 +76,45 @@ def with_feature_info(schema: Schema, reading: Reading) -> tuple[Schema, list[No
         name = short_name(file, further_reading(file, reading))
         with about_file(file, name):
             listed, read = _add_facts(facts, file, further_reading(file, reading), known)
-        count = sum(not listed.isdisjoint(names) for names in spellings)
+        count = sum(not listed.isdisjoint(a + b) for a, b in zip(spellings, files, strict=True))
         message = f'"{name}" lists {count:,} of the {len(spellings):,} features, with {read}.'
         notices.append(Notice("feature-info", message, severity="note"))
     # A label says what a column is, so it does not pass to the column's words or levels.
     label = _by_feature(
         facts["label"], [s[:1] if j in schema.derived else s for j, s in enumerate(spellings)]
     )
-    bundle, cost = (_by_feature(facts[fact], spellings) for fact in ("bundle", "cost"))
+    spellings = [(*names, *file) for names, file in zip(spellings, files, strict=True)]
+    bundle, cost = _bundles(schema, facts, spellings), _by_feature(facts["cost"], spellings)
     info = replace(schema.info, label=label, bundle=bundle, cost=_shared_costs(bundle, cost))
+    _check_sums(schema, info)
     return replace(schema, info=info), notices
+
+
+def _bundles(
+    schema: Schema, facts: dict[str, dict[str, Any]], spellings: list[tuple[str, ...]]
+) -> tuple[str | None, ...]:
+    """Each feature's bundle. Those that take the cost of their column or file pay it once."""
+    bundles = list(_by_feature(facts["bundle"], spellings) or [None] * len(spellings))
+    for j, names in enumerate(spellings if facts["cost"] else ()):
+        priced = next((at for at, name in enumerate(names) if name in facts["cost"]), 0)
+        if bundles[j] is None and priced == _FILE_SPELLING:
+            bundles[j] = names[priced]
+        elif bundles[j] is None and priced and j in schema.derived:
+            bundles[j] = schema.source(j)
+    return tuple(bundles) if any(bundles) else ()
+
+
+def _check_sums(schema: Schema, info: FeatureInfo) -> None:
+    """Refuse separate costs for features that cannot be measured without each other."""
+    if (prices := Prices.of(info)) is None:
+        return
+    for scaling in schema.normalisations:
+        bundles = np.unique(prices.bundle[scaling.scaled])
+        if len(bundles) > 1 and (prices.costs[bundles] > 0).any():
+            raise InputError(
+                "--normalise divides each count by the sum of all, so a panel with one of them "
+                "has to measure them all. In --feature-info, give them one bundle and its cost."
+            )
 
 
 def _spellings(schema: Schema, feature: int) -> tuple[str, ...]:
