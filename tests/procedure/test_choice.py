@@ -79,8 +79,8 @@ def test_a_step_down_must_be_within_the_margin_by_half_a_paired_error(error, siz
     assert chosen({1: rough(0.9, 0.9, 0.61 + unsure(error), 0.6, 0.6)}) == (1, size)
 
 
-@pytest.mark.parametrize(("lucky", "size"), [(0.595, 20), (0.585, 2)])
-def test_below_a_size_that_failed_it_takes_a_whole_paired_error(lucky, size):
+@pytest.mark.parametrize(("lucky", "size"), [(0.58, 20), (0.57, 2)])
+def test_below_a_size_that_failed_it_takes_one_and_a_half_paired_errors(lucky, size):
     assert chosen({1: rough(0.9, lucky + unsure(0.03), 0.7, 0.6, 0.6)}) == (1, size)
 
 
@@ -107,7 +107,7 @@ def test_the_other_rules_go_by_the_least_loss_of_all(rule, expected):
 
 @pytest.mark.parametrize(
     ("rule", "loss", "at"),
-    [("frugal", 0.98, 0), ("frugal", 0.978, 1), ("best", 0.999, 1), ("best", 1.001, 0)],
+    [("frugal", 0.981, 0), ("frugal", 0.979, 1), ("best", 0.999, 1), ("best", 1.001, 0)],
 )
 def test_a_model_that_has_shown_nothing_gives_way_to_the_base_rate(rule, loss, at):
     assert chosen({0: with_losses(1.0), 1: rough(loss, 2, 2, 2, 2)}, rule)[0] == at

@@ -12,9 +12,9 @@ from fewfold.arrays import Floats
 from fewfold.procedure.specification import Specification
 from fewfold.procedure.tuning import InnerLoss, Tuned, finishers
 
-# In paired standard errors: the doubt that a step down in size must leave room for; the same after
-# a size that failed; what a model must gain on the baseline; what makes a difference clear.
-_STEP_ERRORS, _JUMP_ERRORS, _SHOWN_ERRORS, _CLEAR_ERRORS = 0.5, 1.0, 1.0, 2.0
+# In paired standard errors: the doubt that a gain on the baseline, or a step down in size, must
+# leave room for; the same below a size that failed; and what makes a difference clear.
+_DOUBT_ERRORS, _JUMP_ERRORS, _CLEAR_ERRORS = 0.5, 1.5, 2.0
 # A budget says how much is to be saved, so a shorter list may then give up less of the margin.
 _SHARE_UNDER_BUDGET = 0.25
 
@@ -65,7 +65,7 @@ def choose(
     if specification.size_rule == "frugal":
         best, point = _frugal(rivals, specification)
         shown = baseline is None or (
-            baseline.excess(best) > best.margin and baseline.excess(best, -_SHOWN_ERRORS) > 0
+            baseline.excess(best) > best.margin and baseline.excess(best, -_DOUBT_ERRORS) > 0
         )
     else:
         best = _least(curve := _preferred(rivals))
@@ -121,10 +121,10 @@ def _shrunk(curve: _Curve, margin: float) -> _Point:
     On few rows the least loss is mostly luck, so a small panel has to show that it is enough.
     """
     point = best = curve[-1]
-    errors = _STEP_ERRORS
+    errors = _DOUBT_ERRORS
     for smaller in reversed(curve[:-1]):
         if smaller.excess(best, errors) <= margin:
-            point, best, errors = smaller, _least([best, smaller]), _STEP_ERRORS
+            point, best, errors = smaller, _least([best, smaller]), _DOUBT_ERRORS
         else:
             errors = _JUMP_ERRORS
     return point

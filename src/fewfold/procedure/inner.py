@@ -112,7 +112,9 @@ class _Fold:
             contender = runner.contender
             try:
                 subsets = [np.sort(self._training.subset(contender, n)) for n in contender.sizes]
-                runner.add(np.stack([self._sweep(contender, one) for one in subsets]), subsets)
+                # The largest comes first, so that work on each feature is done for all in one go.
+                swept = [self._sweep(contender, one) for one in reversed(subsets)]
+                runner.add(np.stack(swept[::-1]), subsets)
             except Exception as error:
                 record_failure(contender, error)
                 del running[at]

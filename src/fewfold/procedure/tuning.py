@@ -21,8 +21,6 @@ from fewfold.procedure.links.base import Candidate, Link
 # is sound, and its coefficients are those that a reader expects. A penalty then has to earn its
 # place, by taking over 1% off the loss. See benchmarks/ratios.py.
 _ROWS_A_FEATURE, _LEAST_GAIN = 10, 0.01
-# The most that a simpler model may give up, as a share of the loss of guessing.
-_WIDEST_MARGIN = 0.02
 
 
 @dataclass(frozen=True)
@@ -84,10 +82,14 @@ class InnerLoss:
             outputs = link.outputs(scores)
             row_losses = self.fitter.row_losses(outputs)
             losses = np.nan_to_num(row_losses @ self._shares, nan=np.inf, posinf=np.inf)
-            # Rounding error must not decide between hyperparameters that give the same model.
-            hyperparameters = (losses <= losses.min(axis=1, keepdims=True) * (1 + 1e-9)).argmax(
-                axis=1
-            )
+        # Rounding error must not decide between hyperparameters that give the same model.
+        bars = losses.min(axis=1) * (1 + 1e-9)
+        if self.fitter.rescales and len(sizes):
+            # On little evidence the least loss picks a light penalty by luck, and a heavy one costs
+            # nothing in calibration.
+            sparse = np.array(sizes) * _ROWS_A_FEATURE > self.fitter.evidence
+            bars += sparse * self.fitter.widest_margin * self.uninformed_loss
+        hyperparameters = (losses <= bars[:, None]).argmax(axis=1)
         each = np.arange(len(hyperparameters))
         least = losses[each, hyperparameters], row_losses[each, hyperparameters]
         limits = np.minimum(least[0] * (1 + _LEAST_GAIN), self.uninformed_loss)
@@ -128,7 +130,7 @@ class InnerLoss:
         """
         left = row_losses @ self._shares / (self.uninformed_loss or 1.0)
         error = self.standard_error(row_losses - left * self._uninformed)
-        return min(_WIDEST_MARGIN * self.uninformed_loss, error) + self.rounding
+        return min(self.fitter.widest_margin * self.uninformed_loss, error) + self.rounding
 
     def standard_error(self, row_losses: Floats) -> float:
         """The mean loss's standard error. A unit's rows, with their repeats, count as one."""

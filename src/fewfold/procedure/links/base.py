@@ -118,7 +118,12 @@ class LinkFitter:
     repeats: how many times a row was held out.
     weights: of each held-out row in the loss.
     evidence: the independent training rows that limit how many coefficients can be fitted.
+    widest_margin: the most that a simpler model may give up, as a share of the loss of guessing.
+    rescales: whether the link refits the slope of every learner's scores.
     """
+
+    widest_margin: ClassVar[float] = 0.02
+    rescales: ClassVar[bool] = False
 
     def __init__(self, training: Target, held_out: Ints, metric: Metric, logged: bool = False):
         self.metric, self.as_given = metric, training.take(held_out)

@@ -167,6 +167,10 @@ class HazardFitter(LinkFitter):
     Candidates are judged over most of the follow-up, so that --horizon changes no choice.
     """
 
+    # Even a good model of censored times saves only a tenth or so of the loss of guessing.
+    widest_margin = 0.005
+    rescales = True
+
     def __init__(self, training: Target, held_out: Ints, metric: Metric, logged: bool = False):
         super().__init__(training, held_out, metric, logged)
         self.as_given = training.at_horizon(training.horizon or 0.0).take(held_out)
