@@ -123,7 +123,7 @@ CASES = [
     ),
     Case("not two classes", TABLE.assign(y=list("pqrs") * 10), ["--one-vs-rest"], "--positive p"),
     Case("copy of the target", TABLE.assign(e=TABLE["y"]), ["--drop", "--accept"]),
-    Case("long upper tail", SKEWED, ["--log"]),
+    Case("long upper tail", SKEWED, ["--log"], "--learn svm"),
     Case("their row totals", COUNTS.add_prefix("g").assign(y=TABLE["y"]), ["--normalise"]),
     Case("needs counts", SKEWED.assign(e=TABLE["a"]), ["--raw e"], "--normalise total"),
 ]

@@ -23,7 +23,9 @@ from fewfold.learners.holding import Holds
 from fewfold.learners.trees.bagging import Bagging, Forest
 from fewfold.learners.trees.tree import Tree
 from fewfold.ledger.files import pack, read_value
+from fewfold.options import Searching
 from fewfold.procedure.model import Delivered
+from fewfold.procedure.portfolio import specify
 from tests.export.models import QUICK, deliver
 from tests.tables import task_of
 
@@ -94,6 +96,14 @@ def test_every_learner_holds_what_it_declares_and_no_more(name, kind):
 )
 def test_the_answer_follows_the_fit_and_not_the_learners_name(learner, at, held, kind):
     assert checked(task_for(kind), learner, learner.grid()[at]) == held
+
+
+@pytest.mark.parametrize("kind", [CLASSIFICATION, REGRESSION, COUNT, SURVIVAL], ids=str)
+def test_no_row_can_be_read_back_from_any_default_learner(kind):
+    task = task_for(kind)
+    for learner in {c.learner for c in specify(task, Searching(effort="thorough")).contenders[1:]}:
+        for rows in (task.rows, task.rows[:15]):
+            assert checked(task, learner, learner.grid()[0], rows) == NONE, learner.name
 
 
 def test_the_search_finds_every_row_of_nearest_neighbours_and_none_of_other_rows():
