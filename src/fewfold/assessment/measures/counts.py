@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from fewfold.arrays import Floats, Ints
-from fewfold.assessment.estimate import Estimate
+from fewfold.assessment.estimate import LEVEL, Estimate
 from fewfold.assessment.measures.base import Measures
 from fewfold.assessment.measures.calibration import (
+    HELD_OUT,
     Expected,
     cluster_variance,
-    fitted_slope,
     judged_by_ratio,
     log_symmetric,
     unjudged,
@@ -23,6 +23,8 @@ from fewfold.ledger.records import Header
 from fewfold.metrics import Metric, Predictions
 from fewfold.metrics.counts import CONCORDANCE
 from fewfold.options import Assessing
+from fewfold.selection.discovery.design import Design
+from fewfold.selection.discovery.poisson import poisson_tests
 
 _FEWEST_ABOVE_0 = 10
 # A sample that lacks the rare large counts understates both the deviance and its variance, and
@@ -52,20 +54,16 @@ class CountMeasures(Measures):
     def calibration_slope(
         self, target: Target, rows: Ints, made: Predictions, factor: float
     ) -> Estimate | None:
-        """The Poisson slope on the log of the predicted rate."""
-        x, y = np.log(np.maximum(made.values, 1e-300)), target.y[rows]
-        if x.std() <= 0.1 or not y.any():
+        """The Poisson slope on the log of the predicted rate, with a feature's test's interval."""
+        x = np.log(np.maximum(made.values, 1e-300))
+        if x.std() <= 0.1 or not target.y[rows].any():
             return None
-        # The fit starts from the predictions, and so finds how far the slope is from 1.
-        start = made.values * target.exposures[rows]
-        start *= y.sum() / start.sum()
-
-        def family(shift: Floats) -> tuple[Floats, Floats]:
-            means = start * np.exp(np.minimum(shift, 50.0))
-            return means, means
-
-        gap = fitted_slope(target, rows, x, y, factor, family)
-        return gap and replace(gap, value=gap.value + 1, low=gap.low + 1, high=gap.high + 1)
+        design = Design.of(target.take(rows), np.empty((len(x), 0)))
+        found = poisson_tests(
+            design, x[design.rows][None, :, None], np.ones((1, len(x)), bool), False
+        )
+        slope, reach = float(found.effect[0]), float(found.high[0] - found.effect[0]) * factor**0.5
+        return Estimate(slope, slope - reach, slope + reach, LEVEL, HELD_OUT)
 
     def calibration_in_the_large(
         self, target: Target, rows: Ints, made: Predictions, factor: float
