@@ -21,10 +21,12 @@ from scipy.special import expit
 import fewfold
 from benchmarks.harness import cpu_seconds, print_header, print_row
 from fewfold.assessment.external import whole
+from fewfold.assessment.measures import measures_for
 from fewfold.assessment.performance import performance
 from fewfold.data.table import Table
 from fewfold.data.target import Target
 from fewfold.data.task import Task
+from fewfold.metrics import METRICS
 from fewfold.options import Searching
 from fewfold.procedure.portfolio import specify
 from fewfold.procedure.procedure import Procedure
@@ -69,7 +71,7 @@ class World:
     def sample(self, rng):
         X, y = self.population(rng)
         chances = self.chance(X, y)
-        rows = rng.choice(len(y), self.rows, replace=False, p=chances / chances.sum())
+        rows = rng.choice(len(y), self.rows, p=chances / chances.sum())
         weights = 1 / chances[rows]
         return self.task(X[rows], y[rows], weights / weights.mean())
 
@@ -104,16 +106,23 @@ WORLDS = (
 
 
 def _cheap(task):
-    """No feature, or the filter's best two, on three inner folds."""
+    """No feature, or the filter's best two, on two inner folds."""
     specification = specify(task, Searching(["anova"], [task.target.kind.linear_learner]))
     empty, selecting = specification.contenders[:2]
-    budget = replace(specification.budget, inner_repeats=1, inner_folds=3)
+    budget = replace(specification.budget, inner_repeats=1, inner_folds=2)
     return replace(specification, contenders=(empty, replace(selecting, sizes=(2,))), budget=budget)
 
 
 def _scored(model, task):
     made = whole(model.predict(task.table.values, task.rows))
     return performance(task.target, task.classes, made, "", fixed_model=True)
+
+
+def _truth(model, task):
+    target, made = task.target, model.predict(task.table.values, task.rows)
+    levels = measures_for(target).calibration_in_the_large(target, task.rows, made, 1.0)
+    scores = {name: METRICS[name].score(target, made) for name in SHOWN[target.kind.name][:-1]}
+    return scores | {name: level.value for name, level in levels.items()}
 
 
 def one_run(world, number):
@@ -130,7 +139,7 @@ def one_run(world, number):
     splits, model = repeated_folds(task.target, 10, 3, seed, steady=True), fitted(task.rows)
     made = [(rest, fitted(train).predict(task.table.values, rest)) for train, rest in splits]
     return {
-        "truth": _scored(model, everyone),
+        "truth": _truth(model, everyone),
         "study": performance(task.target, task.classes, made, ""),
         "test table": _scored(model, test),
         "unweighted test": _scored(model, _unweighted(test)),
@@ -147,7 +156,7 @@ def coverage(worlds, runs):
     for world in worlds:
         found = [one_run(world, number) for number in range(runs)]
         for name in SHOWN[world.kind]:
-            truths, cells = np.array([run["truth"][name]["value"] for run in found]), []
+            truths, cells = np.array([run["truth"][name] for run in found]), []
             for way in ways:
                 keys = ("value", "low", "high")
                 value, low, high = np.array([[run[way][name][k] for k in keys] for run in found]).T

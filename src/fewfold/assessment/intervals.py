@@ -116,8 +116,10 @@ def wilson(share: float, trials: float, quantile: float) -> tuple[float, float]:
 def _blended(scores: HeldOutScores, influence: Floats) -> float:
     units, splits = scores.unit_variance(influence), scores.split_variance(influence)
     blend = units if splits is None else units + _SPLITS_SHARE * (splits - units)
-    # Neighbouring windows may be alike, which only the variance between units allows for.
-    return blend if scores.target.time is None else max(blend, units)
+    # Only the variance between units allows for neighbouring windows that are alike, and for the
+    # luck in the classes' weighted shares, which stratified splits all have in common.
+    plain = scores.target.time is None and scores.target.weights is None
+    return blend if plain else max(blend, units)
 
 
 def _interval(

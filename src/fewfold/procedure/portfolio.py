@@ -28,7 +28,7 @@ from fewfold.procedure.defaults import (
     learner_for,
     sized_for,
 )
-from fewfold.procedure.limits import limit_notices, refuse_unaffordable
+from fewfold.procedure.limits import limit_notices, refuse_unaffordable, refuse_unweighted
 from fewfold.procedure.links import LINKS
 from fewfold.procedure.specification import Constraint, Contender, SizeRule, Specification
 from fewfold.procedure.spending import purse_for, refuse_blind, weighing_costs
@@ -54,6 +54,7 @@ def specify(task: Task, options: Searching) -> Specification:
     metric, cap = find_metric(options.metric, task.target), feature_cap(task, options)
     budget = budget_for(task, options.effort)
     pairs = [(selector, learner_for(task, learner)) for selector, learner in _pairs(task, options)]
+    refuse_unweighted(task.target, metric, pairs)
     refuse_unaffordable(task, budget, pairs)
     if options.budget is not None:
         cap = _paid_cap(task, options, options.budget, cap)

@@ -43,6 +43,7 @@ class ForwardRidge(Selector):
     """
 
     name = "forward-ridge"
+    takes_weights = True
     weighs_costs = True
     kinds = (CLASSIFICATION, REGRESSION, COUNT, SURVIVAL)
 
