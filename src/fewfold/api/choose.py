@@ -1,4 +1,4 @@
-"""`Study.choose`: another size or contender from a finished study."""
+"""`Study.choose`: another size, contender or budget from a finished study."""
 
 import re
 from collections.abc import Callable
@@ -22,6 +22,7 @@ from fewfold.options import Options, Running
 from fewfold.options.files import TABLE_OPTIONS, tables_among
 from fewfold.procedure.budget import note
 from fewfold.procedure.specification import Constraint, Specification
+from fewfold.procedure.spending import MOST_LOWER_BUDGETS
 from fewfold.report.outputs import outputs
 from fewfold.report.study_file import study_file
 from fewfold.studies.building import build_result
@@ -51,6 +52,7 @@ def choose(
     *,
     size: int | None = None,
     contender: str | None = None,
+    budget: float | None = None,
     out: str | Path | None = None,
     **again: Any,
 ) -> tuple[Ledger, Result]:
@@ -59,6 +61,7 @@ def choose(
     data: the table that the study was made from. It is read with the study's options.
     size: exactly so many features. The result is that of a study run with this `size`.
     contender: a row of the leaderboard, as "selector+learner"; at its own size by default.
+    budget: the most that the panel may cost. It changes the search, so the study is run again.
     out: a folder for the new study. Each job is saved there as it ends, and is not run again.
     again: what the study was given as Python objects, which it could not store, such as
         `target`, `group`, `learn` or `test`; and `jobs`, `scheduler`, `quiet` or `force`.
@@ -66,12 +69,16 @@ def choose(
     It costs about one fit where the study holds that point's held-out predictions. Elsewhere, as
     at a size that is not on the curve, the study is run again.
     """
-    if size is None and contender is None:
-        raise InputError("say what to choose: --size K, --contender SELECTOR+LEARNER, or both.")
+    if size is None and contender is None and budget is None:
+        raise InputError(
+            "say what to choose: --size K, --contender SELECTOR+LEARNER or --budget B."
+        )
     target, options = (
         again.pop("target", source.header.target_name),
         _options(source.header, size, again),
     )
+    if budget is not None:
+        options = replace(options, searching=replace(options.searching, budget=budget))
     context = prepare(data, target, options)
     if context.task.target.horizon != (horizon := source.header.target.horizon):
         check_same_table(source, context.task)  # Then its release had another default.
@@ -121,6 +128,8 @@ def _scores_seen(header: Header, specification: Specification) -> int:
     if header.plan["assess"] == "none":
         return 1
     seen = len(specification.sizes) + len(specification.contenders)
+    if specification.max_cost is not None:
+        seen += MOST_LOWER_BUDGETS
     if None not in specification.constraint:
         seen += sum(len(contender.sizes) for contender in specification.contenders)
     return seen
@@ -177,9 +186,11 @@ def _with_contender(specification: Specification, name: str | None) -> Specifica
     at, size = names.index(name.replace(" ", "")), specification.constraint.size
     sizes = specification.contenders[at].sizes
     if sizes[-1] > specification.max_features:
+        limit = f"--max-features {specification.max_features}"
+        limit = limit if specification.max_cost is None else "--budget or --max-features allows"
         raise InputError(
-            f"{names[at]} uses {sizes[-1]:,} features, more than the study's --max-features "
-            f"{specification.max_features}. Run the study without that limit."
+            f"{names[at]} uses {sizes[-1]:,} features, more than the study's {limit}. Run the "
+            "study without that limit."
         )
     if size not in (None, *sizes):
         raise InputError(
@@ -198,7 +209,8 @@ def _complete(
 ) -> str:
     """Add the other jobs to the fit on all rows. Returns what the reader is to know of them."""
     carried = None
-    if same_search(source.final, ledger.final):
+    same_budget = specification.max_cost == source.header.options.get("budget")
+    if same_budget and same_search(source.final, ledger.final):
         kinds = [JobKind.OUTER, *[JobKind.BOOTSTRAP] * plan.bootstrapped]
         carried = carried_over(source, specification, kinds)
     if carried is None:

@@ -172,15 +172,23 @@ class Study:
         return self._model.model.link.survival_at(self._predictions(data, reading), times)
 
     def choose(
-        self, data: Any, *, size: int | None = None, contender: str | None = None, **again: Any
+        self,
+        data: Any,
+        *,
+        size: int | None = None,
+        contender: str | None = None,
+        budget: float | None = None,
+        **again: Any,
     ) -> "Study":
-        """Another size or contender, with that point's estimate. `data` is the study's table.
+        """Another size, contender or budget, with its estimate. `data` is the study's table.
 
         With `out`, it is written to that folder, and goes on from there if it was stopped.
         """
         from fewfold.api.choose import choose
 
-        ledger, result = choose(self._ledger, data, size=size, contender=contender, **again)
+        ledger, result = choose(
+            self._ledger, data, size=size, contender=contender, budget=budget, **again
+        )
         return self._from_ledger(ledger, result)
 
     def validate(self, data: Any, *, out: str | Path | None = None, **options: Any) -> Validation:

@@ -43,7 +43,8 @@ def prepare(source: Any, target: Any, options: Options) -> JobContext:
     task, test = read_tasks(source, target, options)
     specification = specify(task, options.searching)
     metric = specification.metric.at(OperatingPoint.among(vars(options.searching)))
-    return JobContext(task, replace(specification, metric=metric), options.seed, test)
+    specification = replace(specification, metric=metric)
+    return JobContext(task, specification, options.seed, test, options.searching)
 
 
 def resumed(folder: Folder, header: Header, running: Running) -> Ledger:

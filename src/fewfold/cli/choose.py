@@ -11,7 +11,7 @@ from fewfold.cli.terminal import emit, show, tell
 from fewfold.data.notice import Notice
 from fewfold.errors import InputError
 from fewfold.options import Options
-from fewfold.options.flags import READING, RUNNING, SIZE, Flag
+from fewfold.options.flags import BUDGET, READING, RUNNING, SIZE, Flag
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Save the new study here.")]
 Contender = Annotated[
@@ -31,6 +31,7 @@ FROM_CONFIG = {"data", "jobs", "scheduler", "quiet", *(flag.name for flag in _MO
 
 @with_flags(
     SIZE,
+    BUDGET,
     *(flag for flag in READING if flag.name == "accept"),
     *_MOVED,
     *(flag for flag in RUNNING if flag.name != "dry_run"),
@@ -44,7 +45,7 @@ def choose(
     as_json: AsJson = False,
     options: Options,
 ) -> None:
-    """Deliver another size or contender from a finished study."""
+    """Deliver another size, contender or budget from a finished study."""
     from fewfold.api.result import load
     from fewfold.ledger.disk import same_file
     from fewfold.report.outputs import result_json

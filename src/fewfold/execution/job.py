@@ -8,7 +8,7 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Protocol
@@ -20,6 +20,7 @@ from fewfold.errors import InputError, JobError
 from fewfold.execution import accelerate  # noqa: F401  It registers itself with threadpoolctl.
 from fewfold.fit_warnings import collecting
 from fewfold.ledger.records import Checkpoint
+from fewfold.options import Searching
 from fewfold.procedure.specification import Specification
 
 _SECONDS_BETWEEN_REMINDERS = 0.1
@@ -27,12 +28,16 @@ _SECONDS_BETWEEN_REMINDERS = 0.1
 
 @dataclass(frozen=True)
 class JobContext:
-    """The data that all of a study's jobs share. A worker is sent it once."""
+    """The data that all of a study's jobs share. A worker is sent it once.
+
+    searching: the options behind `specification`, for a job that changes one.
+    """
 
     task: Task
     specification: Specification
     seed: int
     test: Task | None = None
+    searching: Searching = field(default_factory=Searching)
 
 
 class Job(Protocol):

@@ -28,20 +28,22 @@ def study_and_choose(header: Header, size: int | None, contender: str | None) ->
         choice = choose_command(_STUDY, header, size, contender, _CHOSEN)
         return f"{_study(header, options)} --out {_STUDY}\n{choice}"
     again = {name: value for name, value in options.items() if _holds_object(value)}
-    keywords = _keywords(_point(size, contender) | again)
+    keywords = _keywords(_point(header, size, contender) | again)
     return f"{_study(header, options)}.choose({', '.join([_table(header), *keywords])})"
 
 
 def choose_command(
     folder: str, header: Header, size: int | None, contender: str | None, out: str
 ) -> str:
-    flags = _flags(_point(size, contender) | {"out": _path(out)})
+    flags = _flags(_point(header, size, contender) | {"out": _path(out)})
     return command_line(["fewfold", "choose", _path(folder), _path(str(header.source)), *flags])
 
 
-def _point(size: int | None, contender: str | None) -> dict[str, Any]:
+def _point(header: Header, size: int | None, contender: str | None) -> dict[str, Any]:
+    """What is picked. Where that is neither a size nor a contender, it is the budget."""
     given = {"size": size, "contender": contender}
-    return {name: value for name, value in given.items() if value is not None}
+    picked = {name: value for name, value in given.items() if value is not None}
+    return picked or {"budget": header.options["budget"]}
 
 
 def _study(header: Header, options: Mapping[str, Any]) -> str:

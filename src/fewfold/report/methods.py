@@ -16,6 +16,7 @@ from fewfold.report.meaning import settings_in_words
 from fewfold.report.methods_results import results
 from fewfold.selection import SELECTORS
 from fewfold.studies.result import Result
+from fewfold.studies.text.costs import budget_methods, cost_methods
 from fewfold.studies.text.labels import by_file, labelled
 from fewfold.studies.text.vocabulary import vocabulary
 from fewfold.studies.text.weights import weights_methods
@@ -98,9 +99,9 @@ def methods_paragraph(result: Result, header: Header) -> str:
     """The data, the search, its assessment and the outcome, with a blank line between them."""
     paragraphs = (
         (_table, _files, _actions, _data_options, _preprocessing),
-        (_procedure, _choice, _threshold, _adaptations, _failures),
+        (_procedure, _choice, budget_methods, _threshold, _adaptations, _failures),
         (_assessment,),
-        (_delivered, results),
+        (_delivered, results, cost_methods),
     )
     return "\n\n".join(
         " ".join(text for part in parts for text in part(result, header)) for parts in paragraphs
@@ -294,6 +295,7 @@ def _choice(result: Result, header: Header) -> Iterator[str]:
     if picked_afterwards(result):
         picks = [f"the contender {contender}"] * bool(contender)
         picks += [f"a size of {counted(size, 'feature')}"] if size is not None else []
+        picks = picks or ["the budget"]
         allowance = (
             f"the estimate may be a little optimistic, and the worse limit of its interval allows "
             f"for a pick among {header.comparisons} scores (Bonferroni)"

@@ -18,6 +18,7 @@ from fewfold.errors import counted
 from fewfold.export.equation import why_no_equation
 from fewfold.ledger.records import Ledger
 from fewfold.ledger.upgrade import NOT_HELD
+from fewfold.procedure.spending import money
 from fewfold.report import meaning
 from fewfold.report.claims import backing
 from fewfold.report.command import reproduce, study_and_choose
@@ -35,7 +36,7 @@ from fewfold.report.equation import (
 from fewfold.report.methods import methods_paragraph, model_in_words, references
 from fewfold.report.tables import feature_rows
 from fewfold.studies.result import Result, Validation
-from fewfold.studies.text import labels, numbers, wording
+from fewfold.studies.text import costs, labels, numbers, wording
 from fewfold.studies.text.advice import nothing_fitted
 from fewfold.studies.text.vocabulary import Vocabulary, vocabulary
 from fewfold.studies.text.vocabulary.classes import class_counts
@@ -64,6 +65,10 @@ _FILTERS = (
     written_out,
     population_in_words,
     weights_in_words,
+    costs.bundles_in_words,
+    costs.cost_in_words,
+    costs.over_budget,
+    money,
     labels.by_file,
     labels.fact,
     labels.labelled,

@@ -26,6 +26,12 @@ from fewfold.report.methods import model_in_words
 from fewfold.report.outputs import COEFFICIENTS
 from fewfold.studies.result import Result
 from fewfold.studies.text.advice import nothing_fitted
+from fewfold.studies.text.costs import (
+    bundles_in_words,
+    cheaper_in_words,
+    cost_in_words,
+    over_budget,
+)
 from fewfold.studies.text.labels import by_file, labelled_list
 from fewfold.studies.text.numbers import moment, number, percent, ranged, span
 from fewfold.studies.text.vocabulary import vocabulary
@@ -127,6 +133,8 @@ def _choice(result: Result) -> Iterator[Line]:
     yield "Features", f"{'all ' * everything}{len(names):,}: {named}"
     if result["files"]:
         yield "  By file", by_file(names, result)
+    if result["cost"]:
+        yield "  Cost", cost_in_words(result)
     if len(names) > PANEL + len(model["kept"]) and result["constraint"]["size"] is None:
         yield "", _shorter_list(result, PANEL + len(model["kept"]))
     stored = f" ({amount(model['bytes'])} on disk)" if model["bytes"] else ""
@@ -168,7 +176,8 @@ def _estimates(result: Result) -> Iterator[Line]:
             "features"
         ]:
             how = unselected_learners(result) + out_of_bag(whole)
-            yield "  Unselected", f"{ranged(whole)}: all features, by {how}"
+            over = " (over the budget)" * over_budget(result)
+            yield "  Unselected", f"{ranged(whole)}: all features{over}, by {how}"
     else:
         yield "Estimate", "none was made" if result["plan"]["assess"] == "none" else "undefined"
     if headline and result["model"]["kept"] and (beaten := result["gains"]["baseline"]):
@@ -300,6 +309,10 @@ def _rates(label: str, rates: Rates) -> Iterator[Line]:
 
 
 def _sizes(result: Result) -> Iterator[Line]:
+    if cheaper := cheaper_in_words(result):
+        yield "By cost", cheaper
+    if result["bundles"]:
+        yield "What adds", bundles_in_words(result)
     if (curve := result["curve"]) is None or nothing_fitted(result):
         return
     if curve["enough"] and curve["enough"]["verdict"] != "fixed":

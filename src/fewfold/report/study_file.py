@@ -49,6 +49,7 @@ def _choosing(header: Header, size: int | None) -> Iterator[str]:
     if header.contender is not None:
         entry = header.entries[header.contender]
         words += ["--contender", f"{entry.selector}+{entry.learner}"]
+    words = words or ["--budget", str(header.options["budget"])]
     yield f"#   fewfold study --config {STUDY_FILE} --out SEARCH"
     yield f"#   fewfold choose SEARCH --config {STUDY_FILE} {command_line(words)} --out DIR"
     yield "# This model was picked by hand, so the first command alone may deliver another."

@@ -19,6 +19,8 @@ from fewfold.assessment.signal import signal_summary
 from fewfold.assessment.sites import site_rows
 from fewfold.assessment.size_curve import size_curve
 from fewfold.data.feature_info import file_summary
+from fewfold.diagnostics.bundles import bundle_summary
+from fewfold.diagnostics.costs import cost_summary
 from fewfold.diagnostics.discoveries import discovery_summary
 from fewfold.diagnostics.effects import effects
 from fewfold.diagnostics.guard import guarded
@@ -114,6 +116,8 @@ def build_result(ledger: Ledger) -> Result:
         "advice": [],
         "files": file_summary(header.info),
         "feature_info": None,
+        "cost": cost_summary(ledger, held_out),
+        "bundles": bundle_summary(ledger),
     }
     result["feature_info"] = feature_info(ledger, result)
     result["advice"] = advise(result)

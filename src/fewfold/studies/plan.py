@@ -18,6 +18,8 @@ from fewfold.assessment.size_curve import unchecked_size
 from fewfold.assessment.stability import HalfSampleJob
 from fewfold.data.target import Target
 from fewfold.data.task import Task
+from fewfold.diagnostics.bundles import bundle_jobs, compared_bundles
+from fewfold.diagnostics.costs import budget_jobs, curve_budgets
 from fewfold.diagnostics.discoveries import DiscoveriesJob
 from fewfold.diagnostics.effects import EffectsJob
 from fewfold.diagnostics.summary import diagnostic_jobs
@@ -45,7 +47,10 @@ _MOST_PROFILED = 200
 
 @dataclass(frozen=True)
 class Plan:
-    """How much resampling a study does. `assess` names the headline's method."""
+    """How much resampling a study does. `assess` names the headline's method.
+
+    budgets, bundles: about how many points the cost curve has; how many bundles are compared.
+    """
 
     assess: str
     effort: str
@@ -55,6 +60,8 @@ class Plan:
     half_samples: int
     permutations: int
     discoveries: DiscoveriesJob | None = None
+    budgets: int = 0
+    bundles: int = 0
 
     @property
     def bootstrapped(self) -> bool:
@@ -81,6 +88,8 @@ class Plan:
             JobKind.OUTER: self.folds * self.repeats,
             JobKind.BOOTSTRAP: self.replicates,
             JobKind.HALF_SAMPLE: self.half_samples,
+            JobKind.BUDGET: self.budgets * (self.folds * self.repeats + 1),
+            JobKind.BUNDLE: self.bundles * self.folds,
             JobKind.PERMUTATION: self.permutations + 1 if self.permutations else 0,
         }
         return {kind: count for kind, count in counts.items() if count}
@@ -90,6 +99,10 @@ def make_plan(task: Task, options: Options) -> Plan:
     """The study's plan. Refuses an assessment that does not fit the task."""
     asked, wanted = options.assessing, options.searching.effort != "quick"
     plan = _resampling_plan(task, options)
+    if plan.repeats:
+        bundles = compared_bundles(task.table.schema.info, task.keep, options.searching.size)
+        budgets = curve_budgets(task, options.searching)
+        plan = replace(plan, budgets=len(budgets), bundles=len(bundles))
     if not (wanted or asked.adjust or asked.fdr):
         return plan
     covariates = find_covariates(task, asked.adjust, options.roles)
@@ -200,6 +213,8 @@ def _follow_ups(plan: Plan, context: JobContext, ledger: Ledger) -> Iterator[Job
     if plan.discoveries:
         yield plan.discoveries
     yield from permutation_jobs(ledger)
+    yield from budget_jobs(context, ledger)
+    yield from bundle_jobs(ledger)
 
 
 def _descriptions(plan: Plan, context: JobContext, ledger: Ledger) -> Iterator[Job]:

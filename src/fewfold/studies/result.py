@@ -20,6 +20,8 @@ from fewfold.data.facts import SurvivalFacts, TableFacts
 from fewfold.data.feature_info import FeatureInfoJson, FileJson
 from fewfold.data.notice import NoticeJson
 from fewfold.diagnostics.bayes_error import BayesJson
+from fewfold.diagnostics.bundles import BundleJson
+from fewfold.diagnostics.costs import CostJson
 from fewfold.diagnostics.discoveries import DiscoveriesJson
 from fewfold.diagnostics.effects import EffectsJson
 from fewfold.diagnostics.more_rows import MoreRows
@@ -78,6 +80,8 @@ class Result(TableFacts, TestJson, PermutationJson, SignalJson, FeatureJson, Dis
     advice: list[Advice]
     files: list[FileJson] | None
     feature_info: dict[str, FeatureInfoJson] | None
+    cost: CostJson | None
+    bundles: list[BundleJson] | None
 
 
 class Validation(TypedDict):

@@ -2,6 +2,7 @@
 
 from fewfold.ledger.records import JobKind, Ledger, Tested
 from fewfold.report.figures.canvas import Plot
+from fewfold.report.figures.costs import cost_plots
 from fewfold.report.figures.diagnosis import diagnosis_plots
 from fewfold.report.figures.effects import effect_plots
 from fewfold.report.figures.features import feature_plots, path_plots
@@ -21,6 +22,7 @@ def plots(result: Result, ledger: Ledger) -> dict[str, Plot]:
     found = (
         *effect_plots(result),
         *size_plots(result),
+        *cost_plots(result),
         *curve_plots(result),
         *elimination_plots(result, ledger),
         *leaderboard_plots(result),

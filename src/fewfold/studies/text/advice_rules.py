@@ -6,6 +6,7 @@ from fewfold.diagnostics.remedies import Contrast, FlexibleModel
 from fewfold.errors import counted, quoted
 from fewfold.metrics import METRICS
 from fewfold.studies.result import Result
+from fewfold.studies.text.costs import over_budget
 from fewfold.studies.text.numbers import number, percent
 from fewfold.studies.text.vocabulary import vocabulary
 from fewfold.studies.text.vocabulary.classes import FEW_ROWS
@@ -59,6 +60,7 @@ def flexible(result: Result) -> FlexibleModel | None:
     contrast = remedies["flexible_model"] if remedies else None
     if (
         contrast is None
+        or over_budget(result)  # The comparison models paid for nothing.
         or not _clear(contrast)
         or _LEARNERS[contrast["model"]] == result["model"]["learner"]
     ):
@@ -162,6 +164,11 @@ def selection_costs(result: Result) -> str | None:
         guessing and sign * (surely - guessing["value"]) <= 0
     ):
         return None
+    if over_budget(result):
+        return (
+            f"All features, which are over the budget, score {number(-gain['value'])} better in "
+            f"{measure_name(result)} with {learner}. A larger --budget may help."
+        )
     return (
         f"Selection has a price here: with {learner}, it costs {number(-gain['value'])} in "
         f"{measure_name(result)} against all features. The signal is spread over many; if few are "
@@ -208,7 +215,7 @@ def better_features(result: Result) -> str | None:
     fit, remedies = _fit(result), result["diagnostics"]["remedies"]
     if not (remedies and remedies["probes"] and remedies["bagging"]):
         return None
-    tried = remedies["flexible_model"]
+    tried = None if over_budget(result) else remedies["flexible_model"]
     narrow = _gap(result) < vocabulary(result).narrow_gap
     if not tried or not narrow or _solved(result) or flexible(result) or ceiling(result):
         return None
