@@ -186,7 +186,7 @@ def associations(worlds, runs):
 
 def cost():
     print_header("rows", "features", "seconds without", "with", "ratio")
-    for rows, features in ((80, 1_000), (1_500, 15)):
+    for rows, features in ((80, 1_000), (600, 15)):
         rng = np.random.default_rng(0)
         frame = pd.DataFrame(rng.standard_normal((rows, features))).add_prefix("x")
         frame["y"] = rng.random(rows) < expit(2 * frame.x0 + frame.x1)

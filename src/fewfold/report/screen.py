@@ -35,7 +35,7 @@ from fewfold.studies.text.costs import (
 from fewfold.studies.text.labels import by_file, labelled_list
 from fewfold.studies.text.numbers import moment, number, percent, ranged, span
 from fewfold.studies.text.vocabulary import vocabulary
-from fewfold.studies.text.weights import population_in_words, weights_in_words
+from fewfold.studies.text.weights import population_in_words
 from fewfold.studies.text.wording import (
     baseline_name,
     contender_name,
@@ -120,8 +120,8 @@ def _choice(result: Result) -> Iterator[Line]:
         if warning["severity"] == "action":
             yield "", sentence(Notice.from_json(warning).finding)
     yield "Target", words.target_on_screen(result)
-    if weights := weights_in_words(result):
-        yield "Weights", weights
+    if weights := result.get("weights"):
+        yield "Population", f"by {weights['column']}: {population_in_words(weights)}"
     names = model["features"]
     if not names:
         cause = "no model could be fitted" if nothing_fitted(result) else why_this_size(result)

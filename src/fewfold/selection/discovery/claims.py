@@ -115,7 +115,7 @@ def inclusion(
 
 def _refusal(task: Task, design: Design) -> str | None:
     if task.target.weights is not None:
-        return "claims cannot take the weights of --weights. The tests of each feature do"
+        return "claims cannot take sampling weights. The tests of single features allow for them"
     if task.target.time is not None:
         return (
             "claims need independent rows, and --time says that these follow each other. "
