@@ -31,7 +31,7 @@ from fewfold.procedure.defaults import (
 from fewfold.procedure.limits import limit_notices, refuse_unaffordable, refuse_unweighted
 from fewfold.procedure.links import LINKS
 from fewfold.procedure.specification import Constraint, Contender, SizeRule, Specification
-from fewfold.procedure.spending import purse_for, refuse_blind, weighing_costs
+from fewfold.procedure.spending import purse_for, refuse_blind, screen_notices, weighing_costs
 from fewfold.selection import SELECTORS, find_selector
 from fewfold.selection.base import Selector
 from fewfold.selection.references import AllFeatures, Empty, KeptOnly
@@ -69,7 +69,8 @@ def specify(task: Task, options: Searching) -> Specification:
             f"{cap} allows. Add a selector, as in --select {defaults_for(task).filter}, or leave "
             "out the limit."
         )
-    budget = replace(budget, notices=budget.notices + limit_notices(task, budget, contenders))
+    cuts = screen_notices(budget, options.budget) + limit_notices(task, budget, contenders)
+    budget = replace(budget, notices=budget.notices + cuts)
     rule = cast(SizeRule, options.size_rule)
     size = None if options.size is None else int(options.size)
     # A user who names a learner expects its coefficients in the target's own unit.

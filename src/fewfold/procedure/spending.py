@@ -8,10 +8,12 @@ from itertools import combinations
 
 import numpy as np
 
+from fewfold.data.notice import Notice
 from fewfold.data.prices import Purse
 from fewfold.data.task import Task
 from fewfold.errors import InputError, counted, quoted
 from fewfold.learners.base import Learner
+from fewfold.procedure.budget import Budget, note
 from fewfold.selection import SELECTORS
 from fewfold.selection.base import Selector
 
@@ -73,6 +75,16 @@ def refuse_blind(task: Task, pairs: Sequence[tuple[Selector, Learner]], budget: 
             f"--select none uses all features, which cost {money(whole)}, more than --budget "
             f"{budget:.12g} allows. {remedy}"
         )
+
+
+def screen_notices(computing: Budget, budget: float | None) -> tuple[Notice, ...]:
+    if budget is None or computing.width is None:
+        return ()
+    message = (
+        "the screen of features passed over those that the budget could not pay for, and shared its "
+        "places with those that were best for their cost, and the best of each bundle."
+    )
+    return (note("screened", message),)
 
 
 def lower_budgets(task: Task, budget: float) -> list[float]:

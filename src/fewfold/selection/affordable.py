@@ -162,7 +162,9 @@ def _moves(purse: Purse, best: _Run, merit: Floats) -> Iterator[_Start]:
         for thrift in (_BY_GAIN, _BY_COST):
             yield _Start(frozenset(held) - {out}, thrift, out)
     # What a bundle's features gain one by one only says which bundles to try.
-    offers = np.bincount(bundle, np.square(merit + best.next_gains), len(costs)) ** 0.5
+    offers = np.sqrt(
+        np.bincount(bundle, np.square(merit + best.next_gains), len(costs)), dtype=np.float64
+    )
     order = np.argsort(-purse.promise(offers[bundle]), kind="stable")
     others = dict.fromkeys(bundle[order[purse.affordable[order]]].tolist())
     for new in [b for b in others if b not in held and costs[b] > 0][:_MOST_IN]:
