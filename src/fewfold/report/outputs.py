@@ -22,14 +22,19 @@ if TYPE_CHECKING:
     from fewfold.report.figures import Plot
 
 FEATURES, LEADERBOARD, PREDICTIONS = "features.csv", "leaderboard.csv", "predictions.csv"
-ASSOCIATIONS, COEFFICIENTS, REPORT = "associations.csv", "coefficients.csv", "report.html"
+ASSOCIATIONS, COEFFICIENTS = "associations.csv", "coefficients.csv"
+REPORT, DETAILS = "report.html", "details.html"
 
 
 def is_study_file(folder: Path, file: str | Path) -> bool:
     """Whether a study in this folder has, or would write, a file at this path, in any case."""
     file = Path(file).expanduser().resolve()
-    names = (ASSOCIATIONS, COEFFICIENTS, FEATURES, LEADERBOARD, PREDICTIONS, REPORT, RESULT, MODEL)
-    own = {".": (*names, STUDY_FILE), LEDGER: ("*.npz", "*.json"), "figures": ("*.svg",)}
+    names = (ASSOCIATIONS, COEFFICIENTS, FEATURES, LEADERBOARD, PREDICTIONS, RESULT, MODEL)
+    own = {
+        ".": (*names, REPORT, DETAILS, STUDY_FILE),
+        LEDGER: ("*.npz", "*.json"),
+        "figures": ("*.svg",),
+    }
     return any(
         fnmatch(file.name.casefold(), pattern) and same_file(file.parent, folder / part)
         for part, patterns in own.items()
@@ -44,7 +49,7 @@ def result_json(result: Mapping[str, object]) -> str:
 def outputs(ledger: Ledger, result: Result) -> Iterator[tuple[str, str]]:
     """Each file's path within the folder, and its text. result.json comes last."""
     from fewfold.report.figures import plots  # matplotlib is slow to import
-    from fewfold.report.page import render_page
+    from fewfold.report.page import render_details, render_page
 
     if coefficients := coefficient_rows(ledger.final.delivered, result["positive"]):
         yield COEFFICIENTS, to_csv(*coefficients)
@@ -57,7 +62,9 @@ def outputs(ledger: Ledger, result: Result) -> Iterator[tuple[str, str]]:
         wanted = guarded("the figures", lambda: plots(result, ledger)) or {}
         figures = drawn(wanted.values())
     yield from figure_files(figures)
-    yield REPORT, render_page(result, ledger, figures, [m for _, m in failures])
+    missing = [message for _, message in failures]
+    yield DETAILS, render_details(result, ledger, figures, missing)
+    yield REPORT, render_page(result, ledger, figures, missing)
     yield RESULT, result_json(result)
 
 

@@ -1,4 +1,4 @@
-"""report.html, and the summary that a notebook shows."""
+"""report.html, details.html, validation.html, and the summary that a notebook shows."""
 
 import base64
 import hashlib
@@ -107,34 +107,51 @@ _FILTERS = (
 def render_page(
     result: Result, ledger: Ledger, figures: Sequence[tuple["Plot", str]], failures: Sequence[str]
 ) -> str:
-    """The whole of report.html.
+    """The whole of report.html, which is for the reader.
 
     figures: each with its SVG.
     failures: why any other figure is missing.
     """
     header = ledger.header
-    paragraph, linear = methods_paragraph(result, header), best_linear(result)
-    leading = [row["feature"] for row in result["leading_features"]]
-    return (
-        _environment()
-        .get_template("report.html")
-        .render(
-            result=result,
-            words=vocabulary(result),
-            model_in_words=model_in_words(result),
-            tuned_threshold=header.metric.tuned,
-            feature_rows=list(feature_rows(result, leading)),
-            no_equation=why_no_equation(ledger.final.delivered),
-            linear=linear_in_words(result),
-            linear_command=linear and study_and_choose(header, linear.size, linear.contender),
-            over_the_cap=partial(over_the_cap, header),
-            methods=paragraph,
-            references=references(paragraph, header),
-            command=reproduce(header),
-            id_name=header.id_name or "Row",
-            **_shared(figures, failures),
-        )
+    paragraph = methods_paragraph(result, header)
+    template = _environment().get_template("report.html")
+    return template.render(
+        model_in_words=model_in_words(result),
+        linear=linear_in_words(result),
+        methods=paragraph,
+        references=references(paragraph, header),
+        **_of_study(result, ledger),
+        **_shared(figures, failures),
     )
+
+
+def render_details(
+    result: Result, ledger: Ledger, figures: Sequence[tuple["Plot", str]], failures: Sequence[str]
+) -> str:
+    """The whole of details.html, which is for the analyst."""
+    header = ledger.header
+    template = _environment().get_template("details.html")
+    return template.render(
+        tuned_threshold=header.metric.tuned,
+        over_the_cap=partial(over_the_cap, header),
+        command=reproduce(header),
+        id_name=header.id_name or "Row",
+        **_of_study(result, ledger),
+        **_shared(figures, failures),
+    )
+
+
+def _of_study(result: Result, ledger: Ledger) -> dict[str, object]:
+    """What both of a study's pages are given."""
+    linear = best_linear(result)
+    leading = [row["feature"] for row in result["leading_features"]]
+    return {
+        "result": result,
+        "words": vocabulary(result),
+        "feature_rows": list(feature_rows(result, leading)),
+        "no_equation": why_no_equation(ledger.final.delivered),
+        "linear_command": linear and study_and_choose(ledger.header, linear.size, linear.contender),
+    }
 
 
 def render_validation(
@@ -148,13 +165,17 @@ def render_validation(
     return template.render(result=result, words=words, **_shared(figures, failures))
 
 
-def _shared(figures: Sequence[tuple["Plot", str]], failures: Sequence[str]) -> dict[str, object]:
-    script = _environment().get_template("save.js").render()
+def _shared(
+    figures: Sequence[tuple["Plot", str]], failures: Sequence[str], *scripts: str
+) -> dict[str, object]:
+    """What every page is given. `scripts` names the templates that it runs beside save.js."""
+    texts = [_environment().get_template(name).render() for name in ("save.js", *scripts)]
+    digests = [hashlib.sha256(text.encode()).digest() for text in texts]
     return {
         "figures": {plot.name: _embedded(plot, svg) for plot, svg in figures},
         "failures": failures,
-        "script": Markup(script),
-        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        "scripts": list(map(Markup, texts)),
+        "script_hashes": [base64.b64encode(digest).decode() for digest in digests],
     }
 
 
