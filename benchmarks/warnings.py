@@ -35,8 +35,9 @@ from benchmarks.simulated_tables import (
     with_ids,
 )
 from fewfold.data.checks.batch import batch_feature_notices
+from fewfold.data.labelled_rows import read_test_task
 from fewfold.data.loading import read_task
-from fewfold.data.new_rows import read_new_rows, read_test_task
+from fewfold.data.new_rows import read_new_rows
 from fewfold.options import Reading, Roles
 
 

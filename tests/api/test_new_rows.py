@@ -274,7 +274,7 @@ def test_a_test_table_stops_a_study_before_any_fit(tmp_path):
 
 
 def test_a_fault_that_shows_only_after_fitting_costs_the_test_score_alone(tmp_path, monkeypatch):
-    monkeypatch.setattr("fewfold.data.new_rows.likely_features", lambda task: np.array([0]))
+    monkeypatch.setattr("fewfold.data.labelled_rows.likely_features", lambda task: np.array([0]))
     given = {"test": NEW.assign(glucose=18 * NEW.glucose), "keep": FEATURES, "out": tmp_path}
     found = run(cohort(0), **given)
     assert "test" not in found.result and found.features == study().features

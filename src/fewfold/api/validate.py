@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fewfold.data.new_rows import read_test_task
+from fewfold.data.labelled_rows import read_test_task
 from fewfold.data.reading.conditions import as_typed, possible_columns
 from fewfold.data.table import Table
 from fewfold.data.task import Task

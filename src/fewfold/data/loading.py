@@ -14,7 +14,7 @@ from fewfold.data.conventions import Conventions
 from fewfold.data.decisions import open_stops, settled, with_accepted
 from fewfold.data.io.frame import Frame, Text
 from fewfold.data.kinds import TaskKind
-from fewfold.data.new_rows import read_rows_set_aside, read_test_task
+from fewfold.data.labelled_rows import read_rows_set_aside, read_test_task
 from fewfold.data.notice import Notice
 from fewfold.data.positive import ONE_SIDED, positive_class, positive_notices, positive_stops
 from fewfold.data.reading.columns import Columns, Kind

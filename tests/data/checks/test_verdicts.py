@@ -9,7 +9,7 @@ import fewfold
 from benchmarks.simulated_tables import repeated
 from benchmarks.warnings import CASES, CLEAN, NEW_ROWS, findings, grave
 from fewfold.data.checks import new_columns
-from fewfold.data.new_rows import read_test_task
+from fewfold.data.labelled_rows import read_test_task
 from fewfold.data.positive import positive_class
 from fewfold.options import Reading, Roles
 from tests.tables import as_frame, planted, task_of

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from fewfold.data.new_rows import read_new_rows, read_test_task
+from fewfold.data.labelled_rows import read_test_task
+from fewfold.data.new_rows import read_new_rows
 from fewfold.errors import InputError
 from fewfold.options import Reading, Roles
 from tests.tables import as_frame, planted
