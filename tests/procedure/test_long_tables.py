@@ -11,8 +11,9 @@ from fewfold.procedure.budget import budget_for
 from fewfold.procedure.inner import inner_splits
 from fewfold.procedure.portfolio import specify
 from fewfold.procedure.procedure import Procedure
-from fewfold.report.methods import methods_paragraph, model_in_words
+from fewfold.report.methods import methods_paragraph
 from fewfold.storage import freeze
+from fewfold.studies.text.names import model_in_words
 from tests.matrices import blank_task
 from tests.tables import task_of
 

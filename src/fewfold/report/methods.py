@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from fewfold.citations import Citation, Paper
-from fewfold.data.kinds import KINDS, TaskKind
+from fewfold.data.kinds import TaskKind
 from fewfold.data.notice import Notice
 from fewfold.data.preprocessing.fitting import MOST_INDICATORS
 from fewfold.errors import counted, listed
@@ -18,6 +18,7 @@ from fewfold.selection import SELECTORS
 from fewfold.studies.result import Result
 from fewfold.studies.text.costs import budget_methods, cost_methods
 from fewfold.studies.text.labels import by_file, labelled
+from fewfold.studies.text.names import model_in_words
 from fewfold.studies.text.vocabulary import vocabulary
 from fewfold.studies.text.weights import weights_methods
 from fewfold.studies.text.wording import (
@@ -130,28 +131,6 @@ def _selector(name: str, kind: TaskKind) -> Citation:
 def _learner(name: str, kind: TaskKind) -> Citation:
     """A learner's citation. A user's own estimator goes by its name."""
     return LEARNERS[name].citation(kind) if name in LEARNERS else Citation(name)
-
-
-def model_in_words(result: Result) -> str:
-    model, kind = result["model"], KINDS[result["task"]]
-    if not model["features"]:
-        return f"the {vocabulary(result).guess(result)}, which uses no feature"
-    members = model["member_weights"] if model["learner"] == "averaging" else None
-    names = members or [model["learner"]]
-    learner = _listed(_learner(name, kind).title.partition(" with Efron")[0] for name in names)
-    if members and len(members) > 1:
-        learner = f"{'a weighted' if len(set(members.values())) > 1 else 'the'} mean of {learner},"
-    learner = vocabulary(result).method(learner)
-    learner += " fitted to the target's logarithm," * bool(model["logged_target"])
-    size = counted(len(model["features"]), "feature")
-    if model["selector"] == "kept":
-        return f"{learner} on the kept features alone"
-    if model["selector"] == "none":
-        return f"{learner} on all {size}"
-    selector = _selector(model["selector"], kind).title.partition(" with the cost")[0]
-    if kept := len(model["kept"]):
-        size += f", {kept:,} of them kept and {len(model['features']) - kept:,}"
-    return f"{learner} on {size} chosen by {vocabulary(result).method(selector)}"
 
 
 def _listed(names: Iterable[str], word: str = "and") -> str:

@@ -33,10 +33,10 @@ from fewfold.report.equation import (
     term_rows,
     written_out,
 )
-from fewfold.report.methods import methods_paragraph, model_in_words, references
+from fewfold.report.methods import methods_paragraph, references
 from fewfold.report.tables import feature_rows
 from fewfold.studies.result import Result, Validation
-from fewfold.studies.text import costs, labels, numbers, wording
+from fewfold.studies.text import costs, labels, names, numbers, wording
 from fewfold.studies.text.advice import nothing_fitted
 from fewfold.studies.text.vocabulary import Vocabulary, vocabulary
 from fewfold.studies.text.vocabulary.classes import class_counts
@@ -90,7 +90,14 @@ _FILTERS = (
     wording.how_often,
     wording.out_of_bag,
     wording.stability_in_words,
-    wording.unselected_learners,
+    wording.auc_in_words,
+    wording.baseline_in_words,
+    names.contender_in_words,
+    names.learner_name,
+    names.model_name,
+    names.model_title,
+    names.selector_name,
+    names.unselected_learners,
     nothing_fitted,
     wording.metric_name,
     numbers.moment,
@@ -116,7 +123,7 @@ def render_page(
     paragraph = methods_paragraph(result, header)
     template = _environment().get_template("report.html")
     return template.render(
-        model_in_words=model_in_words(result),
+        model_in_words=names.model_in_words(result),
         linear=linear_in_words(result),
         methods=paragraph,
         references=references(paragraph, header),
@@ -188,7 +195,7 @@ def render_summary(result: Result) -> str:
     return template.render(
         result=result,
         words=vocabulary(result),
-        model_in_words=model_in_words(result),
+        model_in_words=names.model_in_words(result),
         curves=curves,
     )
 

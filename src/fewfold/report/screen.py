@@ -22,7 +22,6 @@ from fewfold.report.meaning import (
     settings_in_words,
     why_this_size,
 )
-from fewfold.report.methods import model_in_words
 from fewfold.report.outputs import COEFFICIENTS
 from fewfold.studies.result import Result
 from fewfold.studies.text.advice import nothing_fitted
@@ -33,6 +32,7 @@ from fewfold.studies.text.costs import (
     over_budget,
 )
 from fewfold.studies.text.labels import by_file, labelled_list
+from fewfold.studies.text.names import model_in_words, unselected_learners
 from fewfold.studies.text.numbers import moment, number, percent, ranged, span
 from fewfold.studies.text.vocabulary import vocabulary
 from fewfold.studies.text.weights import population_in_words
@@ -48,7 +48,6 @@ from fewfold.studies.text.wording import (
     sentence,
     shortened,
     stability_in_words,
-    unselected_learners,
 )
 from fewfold.studies.validation import missed_in_test
 

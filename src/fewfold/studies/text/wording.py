@@ -70,11 +70,23 @@ def fixed_signature(result: Result) -> bool:
     )
 
 
-def unselected_learners(result: Result) -> str:
-    """The learners among which the score on all features chose."""
-    return " or ".join(
-        sorted(row["learner"] for row in result["leaderboard"] if row["role"] == "all")
-    )
+def baseline_in_words(result: Result) -> str:
+    """What `references["baseline"]` is the score of."""
+    if fixed_signature(result):
+        return "guessing"
+    if result["model"]["kept"]:
+        return baseline_name("kept features")
+    return f"always predicting the {vocabulary(result).guess(result)}"
+
+
+def auc_in_words(result: Result, test: bool = False) -> str:
+    """`ROC AUC 0.91 (95% interval ...)`, where there are two classes and another metric."""
+    measures = result.get("test_performance") if test else result["performance"]
+    name = metric_name("roc_auc")
+    if result["positive"] is None or metric_name(result["metric"]) == name or not measures:
+        return ""
+    auc = measures.get("roc_auc")
+    return f"{name} {ranged(auc)}{out_of_bag(auc)}" if auc else ""
 
 
 def delivered_rates(result: Result) -> dict[str, float]:
