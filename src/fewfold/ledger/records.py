@@ -9,6 +9,7 @@ from fewfold.arrays import Array, Floats, Ints
 from fewfold.data.facts import TableFacts
 from fewfold.data.feature_info import FeatureInfo
 from fewfold.data.notice import Notice
+from fewfold.data.preprocessing.steps import Step
 from fewfold.data.target import Target
 from fewfold.data.task import Label, Shown
 from fewfold.metrics import METRICS, Metric, Predictions
@@ -114,6 +115,7 @@ class Header:
     directory: the one that the study's relative paths start from; None if not stored.
     target_as_values: whether the target was given as a value for each row, and not by name.
     may_log: whether the target has a long tail, so that the search also tried its logarithm.
+    steps: those of preprocessing that apply to this table.
 
     The rest are not stored. Their defaults hold for a new study, and loading sets an older one's.
 
@@ -152,6 +154,7 @@ class Header:
     target_as_values: bool = False
     info: FeatureInfo = field(default_factory=FeatureInfo)
     may_log: bool = False
+    steps: tuple[Step, ...] = ()
     paired_halves: bool = field(default=True, metadata=NOT_STORED)
     permutes_beside_kept: bool = field(default=True, metadata=NOT_STORED)
     robust_preprocessing: bool = field(default=True, metadata=NOT_STORED)

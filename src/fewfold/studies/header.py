@@ -10,6 +10,7 @@ import numpy as np
 from fewfold.data.facts import table_facts
 from fewfold.data.kinds import TaskKind
 from fewfold.data.preprocessing.outliers import has_long_tail
+from fewfold.data.preprocessing.steps import steps_for
 from fewfold.data.reading.naming import is_name
 from fewfold.execution.job import JobContext
 from fewfold.execution.versions import LIBRARIES
@@ -64,6 +65,7 @@ def make_header(
         directory=str(Path.cwd()),
         target_as_values=not is_name(target),
         may_log=specification.may_log and has_long_tail(task.target.y),
+        steps=steps_for(task.table),
     )
 
 
