@@ -42,6 +42,7 @@ _CHEAP = (
     JobKind.CORRELATIONS,
     JobKind.TABLE_STATISTICS,
     JobKind.EFFECTS,
+    JobKind.REGRESSION,
 )
 
 

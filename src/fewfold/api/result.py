@@ -34,6 +34,7 @@ from fewfold.report.outputs import outputs
 from fewfold.report.screen import screen
 from fewfold.report.study_file import study_file
 from fewfold.studies.building import build_result
+from fewfold.studies.regression_table import regression_columns
 from fewfold.studies.result import Result, Validation
 
 if TYPE_CHECKING:
@@ -107,6 +108,20 @@ class Study:
         numbers = {name: float for name in header if name not in ("feature", "term", "class")}
         frame = pd.DataFrame(rows, columns=header).astype(numbers)
         if "class" in header:
+            frame["class"] = frame["class"].map({str(label): label for label in self.classes})
+        return frame
+
+    @property
+    def regression_table(self) -> pd.DataFrame | None:
+        """The ordinary unpenalised fit of the model's features, as in regression_table.csv.
+
+        Each `term` has a `coefficient` between `low` and `high`, a `p_value`, and any ratio. It is
+        None where p-values would not be valid, and `result["regression_table"]` then says why.
+        """
+        if (columns := regression_columns(self._result["regression_table"])) is None:
+            return None
+        frame = pd.DataFrame(columns)
+        if "class" in columns:
             frame["class"] = frame["class"].map({str(label): label for label in self.classes})
         return frame
 

@@ -224,12 +224,13 @@ def resampling_method(ledger: Ledger) -> str:
     repeats, splits = ledger.header.plan["repeats"], len(ledger.outer)
     if not splits:
         return "out-of-bag"
+    nested = "nested " * bool(ledger.header.plan["inner_folds"])  # A recalibration tunes nothing.
     if ledger.header.target.time is not None:
-        return f"nested validation on {counted(splits, 'later window')}"
+        return f"{nested}validation on {counted(splits, 'later window')}"
     if sites := len(ledger.header.site_names):
         how = "one at a time" if sites == splits else f"in {splits} folds"
         return f"nested cross-validation, {sites:,} sites held out {how}"
-    return f"nested cross-validation, {repeats} x {splits // repeats} folds"
+    return f"{nested}cross-validation, {repeats} x {splits // repeats} folds"
 
 
 def plain_errors(header: Header, made: Made) -> HeldOutScores:

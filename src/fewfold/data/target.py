@@ -214,6 +214,16 @@ class Target:
         return self.kind.has_classes and len(self.present) < self.n_classes
 
     @property
+    def scarcest(self) -> tuple[Ints, str]:
+        """The rows that limit how many coefficients can be fitted, and what to call them."""
+        if self.kind.has_classes:
+            rarest = self.y == self.effective_counts.argmin()
+            return np.flatnonzero(rarest), "rows of the rarest class"
+        if self.kind == COUNT:
+            return np.flatnonzero(self.y), "rows with a count above 0"
+        return np.flatnonzero(self.events), "rows" if self.event is None else "events"
+
+    @property
     def balancing(self) -> Floats:
         """The weight for each class that gives all classes the same total, with a mean of 1."""
         weights: Floats = len(self) / (len(self.present) * np.where(self.counts, self.totals, 1))

@@ -20,7 +20,7 @@ class Calibration:
     """Probabilities are softmax(slope * margins + offsets), for one or many leading candidates.
 
     A learner's own probabilities count as margins through their logarithm. The slope is then 1,
-    and the offsets only undo any class weights.
+    and the offsets only undo any class weights, until the model is recalibrated.
     """
 
     slope: Floats
@@ -29,12 +29,20 @@ class Calibration:
 
     def probabilities(self, scores: Floats) -> Floats:
         if self.from_probabilities:
+            if (self.slope != 1).any():  # A power is slow, and no search needs one.
+                scores = scores ** self.slope[..., None, None]
             odds = scores * np.exp(self.offsets)[..., None, :]
             shares: Floats = odds / odds.sum(axis=-1, keepdims=True)
             return shares
         # The slope may be zero, and an absent class's margin is minus infinity.
         slope = np.maximum(self.slope, LEAST_SLOPE)[..., None, None]
         return softmax(slope * scores + self.offsets[..., None, :])
+
+    def log_odds(self, scores: Floats) -> Floats:
+        """One candidate's, of each class against the first: (rows, classes - 1)."""
+        margins = np.log(np.maximum(scores, 1e-300)) if self.from_probabilities else scores
+        sums: Floats = self.slope * margins + self.offsets
+        return sums[:, 1:] - sums[:, :1]
 
     def of(self, *candidate: int) -> "Calibration":
         slope = np.asarray(self.slope[candidate])

@@ -48,6 +48,8 @@ class JobKind(StrEnum):
     COMPARISON = "probe", "set of comparison models"
     LEARNING_CURVE = "lesson", "point of the learning curve", 0.4
     EFFECTS = "effects", "partial dependence"
+    REGRESSION = "regression", "regression table"
+    RECALIBRATION = "recalibration", "recalibration"
     BUDGET = "budget", "fit for the cost curve", 0.4
     BUNDLE = "bundle", "fit without a bundle", 0.7
     DISCOVERIES = "discoveries", "associations and claims", 0.5

@@ -16,6 +16,7 @@ from fewfold.ledger.records import Ledger
 from fewfold.report.spreadsheet import to_csv
 from fewfold.report.study_file import STUDY_FILE
 from fewfold.report.tables import described_csv, features_csv, leaderboard_csv, predictions_csv
+from fewfold.studies.regression_table import regression_columns
 from fewfold.studies.result import Result
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 FEATURES, LEADERBOARD, PREDICTIONS = "features.csv", "leaderboard.csv", "predictions.csv"
 ASSOCIATIONS, COEFFICIENTS = "associations.csv", "coefficients.csv"
+REGRESSION_TABLE = "regression_table.csv"
 REPORT, DETAILS = "report.html", "details.html"
 
 
@@ -31,7 +33,7 @@ def is_study_file(folder: Path, file: str | Path) -> bool:
     file = Path(file).expanduser().resolve()
     names = (ASSOCIATIONS, COEFFICIENTS, FEATURES, LEADERBOARD, PREDICTIONS, RESULT, MODEL)
     own = {
-        ".": (*names, REPORT, DETAILS, STUDY_FILE),
+        ".": (*names, REGRESSION_TABLE, REPORT, DETAILS, STUDY_FILE),
         LEDGER: ("*.npz", "*.json"),
         "figures": ("*.svg",),
     }
@@ -53,6 +55,8 @@ def outputs(ledger: Ledger, result: Result) -> Iterator[tuple[str, str]]:
 
     if coefficients := coefficient_rows(ledger.final.delivered, result["positive"]):
         yield COEFFICIENTS, to_csv(*coefficients)
+    if columns := regression_columns(result["regression_table"]):
+        yield REGRESSION_TABLE, described_csv(columns, ledger.header)
     if table := association_table(ledger):
         yield ASSOCIATIONS, described_csv({n: c.tolist() for n, c in table.items()}, ledger.header)
     yield FEATURES, features_csv(result, ledger.header)

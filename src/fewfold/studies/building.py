@@ -32,6 +32,7 @@ from fewfold.export.equation import equation
 from fewfold.export.privacy import privacy
 from fewfold.fit_warnings import collecting
 from fewfold.ledger.records import FORMAT, Header, JobKind, Ledger, Tested
+from fewfold.studies.regression_table import regression_table
 from fewfold.studies.result import ConstraintJson, Result
 from fewfold.studies.text.advice import advise
 from fewfold.studies.text.labels import feature_info
@@ -86,6 +87,7 @@ def build_result(ledger: Ledger) -> Result:
         "estimate": headline,
         "model": model_summary(ledger),
         "equation": equation(ledger.final.delivered, header.facts["positive"]),
+        "regression_table": regression_table(ledger),
         "privacy": privacy(ledger.final.delivered, header.facts["rows"]),
         "constraint": _constraint(header),
         "references": references(ledger),

@@ -30,6 +30,7 @@ from fewfold.diagnostics.validation import TestDetails, TestJson
 from fewfold.export.equation import EquationJson
 from fewfold.export.privacy import PrivacyJson
 from fewfold.ledger.records import PlanFacts
+from fewfold.studies.regression_table import RegressionJson
 
 
 class Advice(TypedDict):
@@ -56,6 +57,7 @@ class Result(TableFacts, TestJson, PermutationJson, SignalJson, FeatureJson, Dis
     estimate: EstimateJson | None
     model: ModelJson
     equation: EquationJson | None
+    regression_table: RegressionJson | None
     privacy: PrivacyJson
     constraint: ConstraintJson
     references: References

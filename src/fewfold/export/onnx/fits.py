@@ -34,6 +34,8 @@ def scores(fit: Fit, rows: Rows) -> Tensor:
 
 def probabilities(calibration: Calibration, margins: Tensor) -> Tensor:
     if calibration.from_probabilities:
+        if calibration.slope != 1:
+            margins = margins.op("Pow", float(calibration.slope))
         return (margins * np.exp(calibration.offsets)).shares()
     # onnxruntime would fold a lone factor into a matrix product, in single precision.
     slopes = np.full(len(calibration.offsets), max(float(calibration.slope), LEAST_SLOPE))

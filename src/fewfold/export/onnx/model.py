@@ -21,7 +21,7 @@ from fewfold.export.privacy import privacy
 from fewfold.procedure.links.base import Identity, Link
 from fewfold.procedure.links.classes import Decision
 from fewfold.procedure.links.counts import Rate
-from fewfold.procedure.links.numbers import BackTransform
+from fewfold.procedure.links.numbers import BackTransform, Line
 from fewfold.procedure.links.survival import Hazard, SubdistributionHazard
 from fewfold.procedure.model import Delivered
 from fewfold.version import __version__
@@ -106,14 +106,24 @@ def _identity(link: Identity, margins: Tensor, classes: tuple[Label, ...]) -> di
 
 
 @_outputs.register
+def _line(link: Line, margins: Tensor, classes: tuple[Label, ...]) -> dict[str, _Output]:
+    return {"prediction": _Output(_rescaled(margins, link.slope, link.shift))}
+
+
+@_outputs.register
 def _back(link: BackTransform, margins: Tensor, classes: tuple[Label, ...]) -> dict[str, _Output]:
-    numbers = (margins + float(link.shift)).op("Exp").op("Min", [link.most])
-    return {"prediction": _Output(numbers.columns(0))}
+    logs = _rescaled(margins, link.slope, float(link.shift))
+    return {"prediction": _Output(logs.op("Exp").op("Min", [link.most]))}
 
 
 @_outputs.register
 def _rate(link: Rate, margins: Tensor, classes: tuple[Label, ...]) -> dict[str, _Output]:
-    return {"prediction": _Output(margins.op("Exp").op("Min", [link.most]).columns(0))}
+    logs = _rescaled(margins, link.slope, link.shift)
+    return {"prediction": _Output(logs.op("Exp").op("Min", [link.most]))}
+
+
+def _rescaled(margins: Tensor, slope: float, shift: float) -> Tensor:
+    return margins.columns(0) * slope + shift
 
 
 def _over(rates: _Output, exposure: Tensor) -> _Output:
@@ -123,7 +133,7 @@ def _over(rates: _Output, exposure: Tensor) -> _Output:
 
 @_outputs.register
 def _survival(link: Hazard, margins: Tensor, classes: tuple[Label, ...]) -> dict[str, _Output]:
-    risks = margins.columns(0) * float(link.slope) + float(link.offset)
+    risks = _rescaled(margins, float(link.slope), float(link.offset))
     # On the log scale, a huge risk times a baseline of 0 is not undefined.
     with np.errstate(divide="ignore"):
         log_baseline = float(np.log(link.baseline(np.array([link.horizon]))[0]))

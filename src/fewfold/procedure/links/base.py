@@ -11,6 +11,7 @@ from fewfold.data.target import Target
 from fewfold.data.task import Label, Task
 from fewfold.errors import InputError
 from fewfold.learners.base import Fit, Learner, LinearForm
+from fewfold.learners.maximum_likelihood import Family, fit_glm
 from fewfold.metrics import METRICS, Metric, Predictions
 from fewfold.metrics.operating_point import OperatingPoint
 
@@ -110,6 +111,49 @@ class Candidate(NamedTuple):
     ordinary_limit: float | None
 
 
+class Refit(NamedTuple):
+    """How a recalibration turns a model's sums into `slope` times them, plus `intercepts`.
+
+    slope: None where it was left at 1.
+    intercepts: one for each sum; none for survival, whose baseline is fitted anew.
+    """
+
+    slope: float | None
+    intercepts: Floats
+
+    @property
+    def factor(self) -> float:
+        return 1.0 if self.slope is None else self.slope
+
+    @classmethod
+    def of(
+        cls,
+        family: Family,
+        sums: Floats,
+        y: Floats,
+        weights: Floats,
+        rescale: bool,
+        offsets: Floats | float = 0.0,
+    ) -> Self:
+        """By maximum likelihood, with a slope of 0 or more. `sums` and y are (rows, sums).
+
+        What has no finite best, as the slope of sums that separate the rows, is left as it was.
+        """
+        count, centre = sums.shape[1], sums.mean(axis=0)
+        ones, centred = np.broadcast_to(np.eye(count), (len(sums), count, count)), sums - centre
+        if (flat := fit_glm(family, ones, y, weights, offsets)) is None:
+            return cls(None, np.zeros(count))
+        level, spread = flat.coefficients, centred.std()
+        if rescale and spread > 0:
+            design = np.concatenate([ones, centred[..., None] / spread], axis=2)
+            if both := fit_glm(family, design, y, weights, offsets + level):
+                if (slope := float(both.coefficients[-1] / spread)) <= 0:
+                    return cls(0.0, level)
+                return cls(slope, level + both.coefficients[:-1] - slope * centre)
+        shifted = fit_glm(family, ones, y, weights, offsets + level + centred)
+        return cls(None, level + shifted.coefficients - centre if shifted else np.zeros(count))
+
+
 class LinkFitter:
     """Fits one kind's links to the held-out rows of some inner folds, and scores their outputs.
 
@@ -151,6 +195,10 @@ class LinkFitter:
     def final(self, candidate: Candidate) -> Link:
         """The link to deliver with a tuned candidate."""
         return candidate.link
+
+    def recalibrated(self, link: Link, scores: Floats, rescale: bool) -> tuple[Link, Refit]:
+        """A delivered link, refitted to new rows' scores; its slope too, if `rescale`."""
+        raise InputError(f"recalibrate does not take a study of --task {self.target.kind}.")
 
     def predictions(self, outputs: Floats) -> Predictions:
         """One candidate's held-out predictions, to be scored against `as_given`."""

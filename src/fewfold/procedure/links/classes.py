@@ -12,9 +12,10 @@ from fewfold.data.task import Label, Task
 from fewfold.errors import InputError
 from fewfold.learners.base import Fit, Learner, LinearForm
 from fewfold.learners.calibration import Calibration, calibrate_margins, unweighted
+from fewfold.learners.maximum_likelihood import multinomial
 from fewfold.metrics import Metric, Predictions
 from fewfold.metrics.operating_point import OperatingPoint
-from fewfold.procedure.links.base import Candidate, Link, LinkFitter, negligible
+from fewfold.procedure.links.base import Candidate, Link, LinkFitter, Refit, negligible
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,17 @@ class ClassFitter(LinkFitter):
     def final(self, candidate: Candidate) -> Decision:
         assert isinstance(candidate.link, Decision)
         return replace(candidate.link, stakes=self._stakes(candidate.outputs))
+
+    def recalibrated(self, link: Link, scores: Floats, rescale: bool) -> tuple[Link, Refit]:
+        """The decision rule is set again too, since the probabilities that it cuts have moved."""
+        assert isinstance(link, Decision)
+        old, target = link.calibration, self.target
+        members = np.eye(target.n_classes)[target.y, 1:]
+        refit = Refit.of(multinomial, old.log_odds(scores), members, target.row_weights, rescale)
+        offsets = refit.factor * old.offsets + np.append(0.0, refit.intercepts)
+        slope = np.asarray(refit.factor * old.slope)
+        new = replace(old, slope=slope, offsets=offsets - offsets.mean())
+        return Decision(new, self._stakes(new.probabilities(scores))), refit
 
     def predictions(self, outputs: Floats) -> Predictions:
         return decide(outputs, self._stakes(outputs))

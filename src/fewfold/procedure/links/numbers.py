@@ -13,18 +13,37 @@ from fewfold.data.task import Task
 from fewfold.data.weighting import weighted_quantile
 from fewfold.errors import InputError, counted
 from fewfold.learners.base import Learner, LinearForm
+from fewfold.learners.maximum_likelihood import gaussian
 from fewfold.metrics import METRICS, Metric
-from fewfold.procedure.links.base import Identity, Link, LinkFitter
+from fewfold.procedure.links.base import Identity, Link, LinkFitter, Refit
 from fewfold.storage import storable
+
+
+@storable("line")
+@dataclass(frozen=True)
+class Line(Link):
+    """A recalibrated prediction is slope * score + shift."""
+
+    name, rule = Identity.name, Identity.rule
+
+    slope: float = 1.0
+    shift: float = 0.0
+
+    def outputs(self, scores: Floats) -> Floats:
+        return self.slope * scores + self.shift
+
+    def fold_into(self, form: LinearForm) -> LinearForm:
+        return LinearForm(self.slope * form.weights, self.outputs(form.intercepts))
 
 
 @storable("back-transform")
 @dataclass(frozen=True)
 class BackTransform(Link):
-    """A prediction is exp(score + shift), but no more than `most`.
+    """A prediction is exp(slope * score + shift), but no more than `most`.
 
     exp(score) alone is near the median, and too low for the mean. The shift is Duan's (1983)
-    smearing estimate, from held-out residuals; for absolute error, it is their median.
+    smearing estimate, from held-out residuals; for absolute error, it is their median. Only a
+    recalibration changes the slope.
     """
 
     name = "log"
@@ -32,6 +51,7 @@ class BackTransform(Link):
 
     shift: Floats
     most: float
+    slope: float = 1.0
 
     @classmethod
     def of(
@@ -46,7 +66,7 @@ class BackTransform(Link):
         return cls(shift, float(high + REACH * (high - low)))
 
     def outputs(self, scores: Floats) -> Floats:
-        logs = np.minimum(scores + self.shift[..., None, None], np.log(self.most))
+        logs = np.minimum(self.slope * scores + self.shift[..., None, None], np.log(self.most))
         numbers: Floats = np.exp(logs)
         return numbers
 
@@ -57,7 +77,7 @@ class BackTransform(Link):
         return {"back": self}
 
     def fold_into(self, form: LinearForm) -> LinearForm:
-        return LinearForm(form.weights, form.intercepts + self.shift)
+        return LinearForm(self.slope * form.weights, self.slope * form.intercepts + self.shift)
 
 
 class NumberFitter(LinkFitter):
@@ -91,6 +111,27 @@ class NumberFitter(LinkFitter):
     def fit(self, learner: Learner, scores: Floats) -> Link:
         if not self._logged:
             return Identity()
-        median = self.metric.tally is METRICS["mae"].tally
         residuals = np.log(self.target.y) - scores[..., 0]
-        return BackTransform.of(residuals, self.fitted.y, median, self.target.weights)
+        return BackTransform.of(residuals, self.fitted.y, self._median, self.target.weights)
+
+    def recalibrated(self, link: Link, scores: Floats, rescale: bool) -> tuple[Link, Refit]:
+        """By least squares, on the scale on which the model was fitted."""
+        y, weights = self.target.y, self.target.row_weights
+        if not isinstance(link, BackTransform):
+            old = link if isinstance(link, Line) else Line()
+            refit = Refit.of(gaussian, old.outputs(scores), y[:, None], weights, rescale)
+            shift = refit.factor * old.shift + float(refit.intercepts[0])
+            return Line(refit.factor * old.slope, shift), refit
+        sums = link.slope * scores + link.shift
+        refit = Refit.of(gaussian, sums, np.log(y)[:, None], weights, rescale)
+        scaled = refit.factor * sums[:, 0]
+        new = BackTransform.of(np.log(y) - scaled, np.log(y), self._median, self.target.weights)
+        # Smearing gets the mean right only where the spread on the log scale is constant.
+        level = new.shift if self._median else np.log(weights @ y / (weights @ np.exp(scaled)))
+        shift, most = np.asarray(refit.factor * link.shift + level), max(link.most, new.most)
+        refit = refit._replace(intercepts=np.atleast_1d(level))
+        return BackTransform(shift, most, refit.factor * link.slope), refit
+
+    @property
+    def _median(self) -> bool:
+        return self.metric.tally is METRICS["mae"].tally

@@ -18,8 +18,9 @@ from fewfold.data.target import Target
 from fewfold.data.task import Label, Task
 from fewfold.errors import InputError
 from fewfold.learners.base import Fit, Learner, LinearForm
+from fewfold.learners.maximum_likelihood import fit_cox
 from fewfold.metrics import Metric, Predictions
-from fewfold.procedure.links.base import Candidate, Link, LinkFitter, negligible
+from fewfold.procedure.links.base import Candidate, Link, LinkFitter, Refit, negligible
 from fewfold.storage import storable
 
 _MOST_STEPS, _TOLERANCE = 25, 1e-5
@@ -191,6 +192,16 @@ class HazardFitter(LinkFitter):
         scores, limit = candidate.scores, candidate.ordinary_limit
         unscaled = limit is not None and self._unscaled_loss(scores) < limit
         return self._link.of(scores[:, 0], self.as_given, self.repeats, rescale=not unscaled)
+
+    def recalibrated(self, link: Link, scores: Floats, rescale: bool) -> tuple[Link, Refit]:
+        """Cox's slope on the risk score, and the baseline that goes with it."""
+        assert isinstance(link, Hazard)
+        risks = link.risks(scores[:, 0])
+        fitted = fit_cox(risks[:, None] - risks.mean(), self.as_given) if rescale else None
+        refit = Refit(max(float(fitted.coefficients[0]), 0.0) if fitted else None, np.empty(0))
+        new = type(link).of(refit.factor * risks, self.as_given, rescale=False)
+        slope, offset = refit.factor * link.slope, refit.factor * (link.offset - risks.mean())
+        return replace(new, slope=np.asarray(slope), offset=np.asarray(offset)), refit
 
     def predictions(self, outputs: Floats) -> Predictions:
         return Hazard.of(outputs[:, 0], self.as_given, self.repeats).predictions(outputs[:, :1])
