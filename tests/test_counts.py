@@ -70,6 +70,25 @@ def test_the_model_is_the_poisson_regression_with_an_offset(study):
     assert_allclose(study.predict(NEW), fit.predict(NEW[study.features]) * NEW["years"], rtol=1e-3)
 
 
+def test_the_fit_and_the_measures_equal_those_of_statsmodels(study):
+    """From `glm("y ~ a + b", family=Poisson(), exposure=years)` of statsmodels 0.15.0."""
+    terms = study.coefficients.set_index("feature")["coefficient"]
+    assert_allclose(terms[["", "a", "b"]], [0.27957, 0.866472, -0.831387], atol=5e-4)
+    found = study.result["test_performance"]
+    assert found["poisson_deviance"]["value"] == pytest.approx(1.511688, rel=1e-3)
+    assert found["observed_over_expected"]["value"] == pytest.approx(0.874962, rel=1e-3)
+
+
+def test_a_small_level_without_events_keeps_a_plausible_rate():
+    table = TABLE.assign(rare=TABLE.index.isin(TABLE.query("y == 0").years.nsmallest(4).index))
+    options = {**LINEAR, "keep": ["a", "b", "rare"], "size": 3, "assess": "none"}
+    study = fewfold.study(table, "y", exposure="years", **options)
+    terms = study.coefficients.set_index("feature")
+    assert 0.3 < terms["rate_ratio"]["rare"] < 1
+    assert study.result["model"]["params"]["penalty"] >= 1
+    assert_allclose(terms["coefficient"][["a", "b"]], peer(TABLE, ["a", "b"]).coef_, atol=0.03)
+
+
 @pytest.mark.parametrize("rows", [240, 3])
 @pytest.mark.parametrize("penalty", [100.0, 1.0])
 def test_a_penalised_weighted_fit_equals_scikit_learns(penalty, rows):
@@ -292,3 +311,13 @@ def test_rows_without_an_exposure_are_left_out_unless_they_counted_something():
 def test_what_does_not_suit_a_count_is_refused(table, options, message):
     with pytest.raises(InputError, match=message):
         fewfold.study(table, "y", **options, **QUICK)
+
+
+def test_motor_claims_are_predicted_as_well_as_by_a_glm_on_all_features(data_folder):
+    """The GLM of statsmodels 0.15.0 has a test deviance of 0.3913."""
+    train, test = (data_folder / "projects" / f"car_{part}.csv.gz" for part in ("train", "test"))
+    study = fewfold.study(
+        train, "numclaims", exposure="exposure", test=test, assess="none", jobs=1, quiet=True
+    )
+    assert study.result["test"]["value"] < 0.3913
+    assert study.coefficients["rate_ratio"].min() > 0.1

@@ -21,6 +21,8 @@ _GLM = (
     "Generalized linear models. Journal of the Royal Statistical Society, Series A.",
 )
 _MOST_ROUNDS = 50
+# With this penalty, a level whose rows were due one event and had none gets about half the rate.
+_PENALTY_FOR_EMPTY_LEVEL = 1.0
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,21 @@ class Poisson(Learner):
         return [{"penalty": penalty} for penalty in self.penalties]
 
     def ordinary(self) -> Sequence[int]:
-        return [at for at, penalty in enumerate(self.penalties) if penalty < 1]
+        return [at for at, penalty in enumerate(self.penalties) if penalty < 0.1]
+
+    def describe(self, data: Encoded, params: Params) -> Params:
+        return {"penalty": self._used(data, [params["penalty"]])[0]}
+
+    def _used(self, data: Encoded, penalties: Sequence[float]) -> list[float]:
+        """The penalties, with a firmer one where there is no ordinary fit.
+
+        That is so if a level has no event: its rate would be 0, however few its rows are.
+        """
+        lightest, counted = {self.penalties[at] for at in self.ordinary()}, data.X[data.y > 0]
+        if lightest.isdisjoint(penalties) or not len(counted):
+            return list(penalties)
+        empty = np.ptp(data.X[:, np.ptp(counted, axis=0) == 0], axis=0).any()
+        return [_PENALTY_FOR_EMPTY_LEVEL if empty and p in lightest else p for p in penalties]
 
     def _fit(self, data: Encoded, params: Params, seed: int) -> Fit:
         # A path through the larger penalties is safer than a cold start, and is what a sweep does.
@@ -61,7 +77,7 @@ class Poisson(Learner):
 
     def _solve(self, data: Encoded, penalties: Sequence[float]) -> tuple[Floats, Floats]:
         """Slopes, (penalties, columns), and intercepts."""
-        X = data.X
+        X, penalties = data.X, self._used(data, penalties)
         space = RowSpace.of(X @ X.T) if X.shape[1] > len(X) else None
         coefs = self._solve_path(X if space is None else space.coordinates, data, penalties)
         slopes = coefs[:, :-1] if space is None else space.mixtures(coefs[:, :-1]) @ X
