@@ -13,6 +13,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from fewfold.data.reading.levels import level_of_blank
 from fewfold.data.table import Derived, Normalisation
 from fewfold.data.task import UNSEEN_LEVEL
 from fewfold.kernels.columns import LEVEL_MEAN, MISSING_LEVEL, NUMERIC
@@ -131,7 +132,8 @@ def encoded_columns(delivered: Delivered) -> list[Column]:
     for at, (j, code, fill, center, scale, least, most) in enumerate(rows):
         shared = (schema.names[j], fill, center, scale)
         if (derived := schema.derived.get(j)) and not derived.of_date:
-            blank = float(derived.value == "")
+            levels = schema.expanded.get(derived.source, ())
+            blank = float(derived.value == level_of_blank(levels, derived.source, schema))
             columns.append(Number(shared[0], blank, center, scale, False, least, most, derived))
         elif code == NUMERIC:
             logged, offset = bool(schema.logged[j]), float(schema.log_offset(j))

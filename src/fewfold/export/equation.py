@@ -11,6 +11,7 @@ import numpy as np
 
 from fewfold.arrays import Floats
 from fewfold.data.reading.date_parts import definitions
+from fewfold.data.reading.levels import level_of_blank
 from fewfold.data.table import Schema, signed_exp
 from fewfold.diagnostics.risk_groups import round_times
 from fewfold.errors import quoted
@@ -20,7 +21,6 @@ from fewfold.export.columns import (
     Indicator,
     LevelMean,
     Number,
-    is_level,
     is_none_of,
     row_total,
     term_columns,
@@ -44,13 +44,10 @@ _EXTRA_COLUMNS = {
     "log-hazard": ["hazard_ratio"],
     "log-subdistribution-hazard": ["subdistribution_hazard_ratio"],
 }
-_SUM = (
-    "Keep each term within its limits, if it has any. "
-    "Multiply each coefficient by its term, and add the results to the intercept"
-)
-_CLIP = (
-    "clip(x, a, b) is x held between a and b: it is a where x is lower, and b where x is higher."
-)
+_SPECK = 1e-9
+LIMITS = "Keep each term within its limits, if it has any."
+CLIP = "clip(x, a, b) is x held between a and b: it is a where x is lower, and b where x is higher."
+_SUM = f"{LIMITS} Multiply each coefficient by its term, and add the results to the intercept"
 
 # "class" is a keyword, so this one cannot be written as a class.
 TermJson = TypedDict(
@@ -124,13 +121,29 @@ class EquationJson(TypedDict):
     rule: str
 
 
-class _Term(NamedTuple):
-    """One term of the equation. `weights` has one coefficient for each sum."""
+class OtherLevels(NamedTuple):
+    """The levels of a category that have no term of their own, unseen ones included.
+
+    occurs: whether any training row had one.
+    level: the one that did, of a category with two.
+    """
+
+    occurs: bool
+    level: str | None
+
+
+class Term(NamedTuple):
+    """One term of the equation.
+
+    weights: a coefficient for each sum.
+    column: what the formula stands for; None for the intercept.
+    """
 
     feature: str
     formula: str
     weights: Floats
     if_blank: float | None
+    column: Number | Blank | Indicator | OtherLevels | None = None
     reference: bool = False
     least: float = -math.inf
     most: float = math.inf
@@ -139,14 +152,11 @@ class _Term(NamedTuple):
 
 def equation(delivered: Delivered, positive: str | None) -> EquationJson | None:
     """The model's equation, or None if it has none. `positive` is as in result.json."""
-    form, link = delivered.model.coefficients(), delivered.model.link
-    if form is None:
+    terms, link = equation_terms(delivered, positive), delivered.model.link
+    if not terms:
         return None
-    classes, columns = [str(label) for label in delivered.classes], term_columns(delivered)
-    if two := len(classes) == 2:
-        sides = np.eye(2)[[classes.index(str(positive))]] * 2 - 1
-        form = LinearForm(sides @ form.weights, sides @ form.intercepts)
-    terms = _terms(delivered, columns, form)
+    classes = [str(label) for label in delivered.classes]
+    two = len(classes) == 2
     sums: Sequence[str | None] = classes if len(classes) > 2 else [None]
     found: EquationJson = {
         "link": link.name,
@@ -154,14 +164,14 @@ def equation(delivered: Delivered, positive: str | None) -> EquationJson | None:
         "positive": positive,
         "terms": [_as_json(term, k, label, two) for k, label in enumerate(sums) for term in terms],
         "class_weights": None,
-        "directions": _directions(columns, form, classes, positive),
+        "directions": _directions(terms, classes, positive),
         "rule": f"{_SUM}. {link.rule}",
     }
     _complete(link, found, classes)
     if exposure := delivered.schema.conventions.exposure:
         found["exposure"] = exposure
         found["rule"] += f' That is for an exposure of 1: multiply it by the row\'s "{exposure}".'
-    schema, clip = delivered.schema, [_CLIP] * any(term.segment for term in terms)
+    schema, clip = delivered.schema, [CLIP] * any(term.segment for term in terms)
     found["rule"] = " ".join([*_blank_codes(schema), *_definitions(schema), *clip, found["rule"]])
     return found
 
@@ -240,10 +250,16 @@ def why_no_equation(delivered: Delivered) -> str | None:
     return "This model has no equation: its prediction is not a weighted sum of the features."
 
 
-def _terms(delivered: Delivered, columns: Sequence[Column], form: LinearForm) -> list[_Term]:
+def equation_terms(delivered: Delivered, positive: str | None) -> list[Term]:
+    """The intercept and then each feature's terms, best first; none without an equation."""
+    if (form := delivered.model.coefficients()) is None:
+        return []
+    if len(classes := [str(label) for label in delivered.classes]) == 2:
+        sides = np.eye(2)[[classes.index(str(positive))]] * 2 - 1
+        form = LinearForm(sides @ form.weights, sides @ form.intercepts)
     schema, intercepts = delivered.schema, form.intercepts
     owned = defaultdict(list)
-    for column, weights in zip(columns, form.weights.T, strict=True):
+    for column, weights in zip(term_columns(delivered), form.weights.T, strict=True):
         owned[column.feature].append((column, weights))
     terms = []
     for j in delivered.best_first:
@@ -251,17 +267,17 @@ def _terms(delivered: Delivered, columns: Sequence[Column], form: LinearForm) ->
         for c, w in owned[name]:
             if isinstance(c, Number):
                 limits = c.least, c.most, _segment(c)
-                terms.append(_Term(name, c.formula, w, c.if_blank, False, *limits))
+                terms.append(Term(name, c.formula, w, c.if_blank, c, False, *limits))
             elif isinstance(c, Blank):
-                terms.append(_Term(name, c.formula, w, c.if_blank))
+                terms.append(Term(name, c.formula, w, c.if_blank, c))
             elif isinstance(c, LevelMean):
                 intercepts = intercepts + w * c.if_unseen
         if indicators := _indicators(schema.levels.get(j, ()), owned[name]):
-            levels = list(_level_terms(name, schema.levels[j], indicators))
+            levels = list(_level_terms(schema, j, indicators))
             base = next(term.weights for term in levels if term.reference)
             terms += [term._replace(weights=term.weights - base) for term in levels]
             intercepts = intercepts + base
-    return [_Term("", INTERCEPT, intercepts, None), *terms]
+    return [Term("", INTERCEPT, intercepts, None), *terms]
 
 
 def _segment(number: Number) -> list[float] | None:
@@ -287,27 +303,36 @@ def _indicators(
 
 
 def _level_terms(
-    feature: str, levels: Sequence[str], indicators: Sequence[tuple[Indicator, Floats]]
-) -> Iterator[_Term]:
+    schema: Schema, j: int, indicators: Sequence[tuple[Indicator, Floats]]
+) -> Iterator[Term]:
     """A category's terms, of which each cell makes one 1, unless the reference weighs 0.
 
     An odds ratio needs a level to be compared with. An indicator's center is its share of rows.
     """
+    feature, levels = schema.names[j], schema.levels[j]
     shares = [column.center for column, _ in indicators]
-    commonest = int(np.argmax([*shares, 1 - sum(shares) + 1e-9]))
-    for at, (column, weights) in enumerate(indicators):
-        yield _Term(feature, column.formula, weights, column.if_blank, at == commonest)
     named = [column.level for column, _ in indicators if column.level is not None]
     others, zero = set(levels) - set(named), np.zeros_like(indicators[0][1])
-    rest_is_commonest, blank_is_named = commonest == len(shares), len(named) < len(shares)
-    if rest_is_commonest and len(others) == 1:
-        yield _Term(feature, is_level(feature, others.pop()), zero, 0.0, True)
+    blank_is_named, blank_level = len(named) < len(shares), level_of_blank(levels, feature, schema)
+    had_blanks = not schema.summary or schema.summary.texts[feature].blank > 0
+    occurs = bool(others or (had_blanks and not blank_is_named)) and sum(shares) < 1 - _SPECK
+    # Where a level's share is not known, neither is that of the rest.
+    commonest = int(np.argmax([*shares, (1 - sum(shares) + _SPECK) * (occurs and all(shares))]))
+    for at, (column, weights) in enumerate(indicators):
+        if_blank = float(column.level == (blank_level or None))
+        yield Term(feature, column.formula, weights, if_blank, column, at == commonest)
+    rest_is_commonest, if_blank = commonest == len(shares), float(blank_level in others)
+    only = min(others) if len(others) == 1 else None
+    if rest_is_commonest and only:
+        level = Indicator(feature, if_blank, 0.0, 1.0, only)
+        yield Term(feature, level.formula, zero, if_blank, level, True)
     else:
-        formula = is_none_of(feature, named)
-        yield _Term(feature, formula, zero, float(not blank_is_named), rest_is_commonest)
+        if_blank = if_blank if blank_level else float(not blank_is_named)
+        rest = OtherLevels(occurs, only if len(levels) == 2 else None)
+        yield Term(feature, is_none_of(feature, named), zero, if_blank, rest, rest_is_commonest)
 
 
-def _as_json(term: _Term, k: int, label: str | None, two_classes: bool) -> TermJson:
+def _as_json(term: Term, k: int, label: str | None, two_classes: bool) -> TermJson:
     coefficient = float(term.weights[k]) + 0.0  # No negative zero.
     found: TermJson = {
         "feature": term.feature,
@@ -336,14 +361,14 @@ def _ratio(term: TermJson) -> float | None:
 
 
 def _directions(
-    columns: Sequence[Column], form: LinearForm, classes: Sequence[str], positive: str | None
+    terms: Sequence[Term], classes: Sequence[str], positive: str | None
 ) -> dict[str, DirectionJson]:
     found: dict[str, DirectionJson] = {}
-    for column, weights in zip(columns, form.weights.T, strict=True):
-        if isinstance(column, Number):
-            direction = _direction(weights, classes, positive)
-            if found.setdefault(column.feature, direction) != direction:
-                found[column.feature] = {"sign": None, "favours": None, "mixed": True}
+    for term in sorted(terms, key=lambda term: term.feature):
+        if isinstance(term.column, Number):
+            direction = _direction(term.weights, classes, positive)
+            if found.setdefault(term.feature, direction) != direction:
+                found[term.feature] = {"sign": None, "favours": None, "mixed": True}
     return found
 
 

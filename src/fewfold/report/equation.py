@@ -7,15 +7,27 @@ from fewfold.assessment.bootstrap import METHODS
 from fewfold.assessment.leaderboard import LeaderboardRow
 from fewfold.data.kinds import KINDS
 from fewfold.errors import counted
-from fewfold.export.equation import EquationJson, TermJson
+from fewfold.export.columns import is_level
+from fewfold.export.equation import (
+    CLIP,
+    LIMITS,
+    EquationJson,
+    OtherLevels,
+    TermJson,
+    equation,
+    equation_terms,
+)
 from fewfold.ledger.records import Entry, Header
+from fewfold.procedure.model import Delivered
 from fewfold.procedure.specification import PANEL
 from fewfold.studies.result import Result
+from fewfold.studies.text.names import model_name
 from fewfold.studies.text.numbers import number, ranged
-from fewfold.studies.text.wording import contender_name, measure_name
+from fewfold.studies.text.wording import measure_name
 
 _MOST_WRITTEN_OUT = 10
 _MOST_CELLS = 400
+_MOST_BRIEF_ROWS, _MOST_BRIEF_CELLS = 30, 100
 
 
 class LinearChoice(NamedTuple):
@@ -26,17 +38,55 @@ class LinearChoice(NamedTuple):
     size: int | None
 
 
-def written_out(equation: EquationJson, left: str) -> str | None:
-    """`log-odds of "ill" = 1.2 + 0.03 * age`; None for several sums, or a long one."""
-    intercept, *terms = (t for t in equation["terms"] if t["coefficient"] or not t["feature"])
-    if equation["link"] == "softmax" or len(terms) > _MOST_WRITTEN_OUT:
+class BriefRow(NamedTuple):
+    """A term with its entry in every sum, or the first of a `bent` line's terms."""
+
+    text: str
+    terms: list[TermJson]
+    bent: bool
+
+
+class BriefEquation(NamedTuple):
+    """The equation for rows like the training rows, and how many terms there was no room for."""
+
+    rule: str
+    rows: list[BriefRow]
+    left: int
+
+
+def brief_equation(result: Result, delivered: Delivered) -> BriefEquation | None:
+    """Without limits, the slopes of bent lines, and levels that no training row had."""
+    if not (found := equation(delivered, result["positive"])):
+        return None
+    terms, rows = equation_terms(delivered, result["positive"]), list[BriefRow]()
+    for at, term in enumerate(terms):
+        column, text, bent = term.column, term.formula, term.segment is not None
+        if isinstance(column, OtherLevels):
+            if not column.occurs:
+                continue
+            named = column.level and is_level(term.feature, column.level)
+            text = named or f"{term.feature} is any other level"
+        if not (bent and rows[-1].bent and rows[-1].text == term.feature):
+            entries = found["terms"][at :: len(terms)]
+            rows.append(BriefRow(term.feature if bent else text, entries, bent))
+    shown = rows[: min(_MOST_BRIEF_ROWS, max(_MOST_BRIEF_CELLS // len(terms[0].weights), 2))]
+    rule = found["rule"].replace(f"{LIMITS} ", "").replace(f"{CLIP} ", "")
+    return BriefEquation(rule, shown, len(rows) - len(shown))
+
+
+def written_out(equation: BriefEquation, left: str) -> str | None:
+    """`log-odds of "ill" = 1.2 + 0.03 * age`; None for several sums, a bent line or many terms."""
+    intercept, *rows = equation.rows
+    terms = [(row.text, row.terms[0]) for row in rows if row.terms[0]["coefficient"]]
+    too_long = equation.left or len(terms) > _MOST_WRITTEN_OUT
+    if too_long or len(intercept.terms) > 1 or any(row.bent for row in rows):
         return None
     products = (
         f"  {'+' if t['coefficient'] > 0 else '-'} {coefficient(abs(t['coefficient']))} * "
-        + (t["term"] if t["term"] == t["feature"] or "segment" in t else f"({t['term']})")
-        for t in terms
+        + (text if text == t["feature"] else f"({text})")
+        for text, t in terms
     )
-    return "\n".join([f"{left} = {coefficient(intercept['coefficient'])}", *products])
+    return "\n".join([f"{left} = {coefficient(intercept.terms[0]['coefficient'])}", *products])
 
 
 def term_rows(equation: EquationJson) -> tuple[list[list[TermJson]], int]:
@@ -108,7 +158,7 @@ def linear_in_words(result: Result) -> str:
         loss = (headline["value"] - own["value"]) * (1 if result["greater_is_better"] else -1)
         price = f", against {number(headline['value'])}" if loss > 0 else ", which is no worse"
     return (
-        f"The best model tried that has one is {contender_name(best.row)}, on "
-        f"{counted(best.row['size'] or 0, 'feature')}, with {measure_name(result)} "
+        f"The best model with one is {model_name(result, best.row)} on "
+        f"{counted(best.row['size'] or 0, 'feature')}: {measure_name(result)} "
         f"{ranged(own)}{price}."
     )

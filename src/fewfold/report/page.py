@@ -20,11 +20,13 @@ from fewfold.ledger.records import Ledger
 from fewfold.ledger.upgrade import NOT_HELD
 from fewfold.procedure.spending import money
 from fewfold.report import meaning
+from fewfold.report.calculator.form import calculator
 from fewfold.report.claims import backing
 from fewfold.report.command import reproduce, study_and_choose
 from fewfold.report.downloads import csv_address, data_address
 from fewfold.report.equation import (
     best_linear,
+    brief_equation,
     coefficient,
     linear_in_words,
     over_the_cap,
@@ -121,14 +123,17 @@ def render_page(
     """
     header = ledger.header
     paragraph = methods_paragraph(result, header)
+    form = calculator(result, ledger.final.delivered)
     template = _environment().get_template("report.html")
     return template.render(
         model_in_words=names.model_in_words(result),
         linear=linear_in_words(result),
+        calculator=form,
+        brief_equation=brief_equation(result, ledger.final.delivered),
         methods=paragraph,
         references=references(paragraph, header),
         **_of_study(result, ledger),
-        **_shared(figures, failures),
+        **_shared(figures, failures, *["calculator.js"] * bool(form and form.fields)),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +75,12 @@ def definitions(schema: Schema) -> dict[str, str]:
         for j, part in schema.derived.items()
         if part.of_date
     }
+
+
+def level_at(moment: datetime, kind: str) -> str:
+    """The hour, weekday or month of one moment."""
+    places = {"hour": moment.hour, "weekday": moment.weekday(), "month": moment.month - 1}
+    return _LEVELS[kind][places[kind]]
 
 
 def _part(dates: Dates, part: Derived) -> Floats:

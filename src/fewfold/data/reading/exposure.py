@@ -15,7 +15,7 @@ from fewfold.data.summary import FEWEST_ODD_ROWS
 from fewfold.errors import InputError, counted
 
 # Weeks and days differ by more than this, as do any two common units.
-_OTHER_UNIT = 5
+OTHER_UNIT = 5
 
 
 def exposed_rows(columns: Columns, name: str | None, target: str) -> Columns:
@@ -82,7 +82,7 @@ def unit_notices(
     if exposure is None or name is None or len(exposure) < FEWEST_ODD_ROWS or not np.ptp(exposure):
         return ()
     (low, high), now = then.usual_exposure, float(np.median(exposure))
-    if low / _OTHER_UNIT <= now <= high * _OTHER_UNIT:
+    if low / OTHER_UNIT <= now <= high * OTHER_UNIT:
         return ()
     message = (
         f'the exposure "{name}" has a median of {now:,.3g}, where half of the training rows lay '

@@ -42,14 +42,11 @@ def match_feature(
     """
     codes, words = columns.levels(column)
     found, respelt = _codes(words, levels, columns.reading.ignore_case), {}
-    blank_level = ""
+    blank_level = level_of_blank(levels, name, schema)
     if schema.summary:
         unknown = {word for word, code in zip(words, found, strict=True) if code == _UNSEEN}
         respelt = respellings(columns, column, levels) if unknown else {}
-        blanks, like_blank = schema.summary.texts[name].blank, READ_AS_BLANK.intersection(levels)
-        if not blanks and len(like_blank) == 1:
-            (blank_level,) = like_blank
-        if blanks or blank_level:
+        if schema.summary.texts[name].blank or blank_level:
             respelt = dict.fromkeys(sorted(unknown & READ_AS_BLANK), blank_level) | respelt
     matched, strangers = _by_row(codes, words, found, respelt, levels)
     blank = matched == -1
@@ -58,6 +55,14 @@ def match_feature(
         matched[blank], respelt[""] = levels.index(blank_level), blank_level
     unseen = int((matched == _UNSEEN).sum())
     return matched, TextTally(int(blank.sum()), int(like.sum()), unseen, tuple(strangers), respelt)
+
+
+def level_of_blank(levels: Sequence[str], name: str, schema: Schema) -> str:
+    """The level, such as "None", that a blank in a new row stands for; empty if it is a blank."""
+    like_blank = READ_AS_BLANK.intersection(levels)
+    if schema.summary and len(like_blank) == 1 and not schema.summary.texts[name].blank:
+        return min(like_blank)
+    return ""
 
 
 def respellings(columns: Columns, column: int, levels: Sequence[str]) -> dict[str, str]:
