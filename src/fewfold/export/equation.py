@@ -314,7 +314,7 @@ def _level_terms(
     named = [column.level for column, _ in indicators if column.level is not None]
     others, zero = set(levels) - set(named), np.zeros_like(indicators[0][1])
     blank_is_named, blank_level = len(named) < len(shares), level_of_blank(levels, feature, schema)
-    had_blanks = not schema.summary or schema.summary.texts[feature].blank > 0
+    had_blanks = not schema.summary or schema.summary.texts[schema.source(j)].blank > 0
     occurs = bool(others or (had_blanks and not blank_is_named)) and sum(shares) < 1 - _SPECK
     # Where a level's share is not known, neither is that of the rest.
     commonest = int(np.argmax([*shares, (1 - sum(shares) + _SPECK) * (occurs and all(shares))]))
