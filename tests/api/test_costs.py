@@ -11,7 +11,7 @@ from fewfold.errors import InputError
 from fewfold.options import Options
 from fewfold.report.command import reproduce
 from fewfold.report.methods import methods_paragraph
-from fewfold.report.page import render_page
+from fewfold.report.page import render_pages
 from fewfold.selection import SELECTORS
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -55,7 +55,7 @@ def test_the_panel_and_its_cost(found):
     assert [(one["name"], one["cost"]) for one in cost["bundles"]] == [("assay", 4), ("proxy", 1)]
     assert "5 of the budget of 10, for assay (4), proxy (1)." in repr(found)
     assert "could cost more than 10" in methods_paragraph(found.result, found._ledger.header)
-    assert "over --budget" in render_page(found.result, found._ledger, [], [])
+    assert "over --budget" in render_pages(found.result, found._ledger, [], []).details
     assert found.figure("cost-curve").axes[0].lines[0].get_xdata().tolist() == [1, 4, 5]
 
 
@@ -169,4 +169,4 @@ def test_what_each_file_adds():
     gain = without.estimate.value - found.estimate.value
     assert rows["adds"]["gain"]["value"] == pytest.approx(gain)
     assert "may predict by itself: noise." in " ".join(repr(found).split())
-    assert "File or bundle" in render_page(found.result, found._ledger, [], [])
+    assert "File or bundle" in render_pages(found.result, found._ledger, [], []).report

@@ -9,7 +9,7 @@ from fewfold.assessment.operating_point import predictive_value
 from fewfold.data.target import Target
 from fewfold.metrics.operating_point import OperatingPoint
 from fewfold.procedure.links.classes import decide
-from fewfold.report.page import render_page
+from fewfold.report.page import render_pages
 from fewfold.report.validation import validation_screen
 from fewfold.studies.text.vocabulary import vocabulary
 from fewfold.studies.validation import missed_in_test
@@ -97,7 +97,7 @@ def test_diagnostics_keep_the_plain_rule(study):
 
 def test_the_screen_and_the_page_say_what_was_achieved(study):
     assert "predictive values where 2% are positive" in repr(study)
-    assert "at a prevalence of 2%" in render_page(study.result, study._ledger, [], [])
+    assert "at a prevalence of 2%" in render_pages(study.result, study._ledger, [], []).report
 
 
 def test_validate_keeps_the_threshold_and_says_where_it_falls_short(study, tmp_path):

@@ -11,7 +11,7 @@ from fewfold.data.loading import examined_tasks
 from fewfold.data.target import Target
 from fewfold.metrics import METRICS, Predictions
 from fewfold.options import Options
-from fewfold.report.page import render_page
+from fewfold.report.page import render_pages
 from tests.small_study import run
 from tests.tables import as_frame, planted
 
@@ -48,7 +48,7 @@ def test_each_site_is_held_out_once_and_scored_as_by_scikit_learn(study):
 
 def test_the_screen_and_the_page_list_the_sites(study):
     assert 'Kiel none (all of its rows are "0")' in " ".join(repr(study).split())
-    page = render_page(study.result, study._ledger, [], [])
+    page = render_pages(study.result, study._ledger, [], []).details
     assert "&lt;b&gt;Bern" in page and "no score: all of its rows" in page
     assert "leaving out each of the 4 sites in turn" in page and "class-stratified" not in page
     assert "By held-out site, the ROC AUC was" in page and "from 16 sites" in page

@@ -15,10 +15,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from PIL import Image
 
 import fewfold
 from fewfold.data.notice import Notice
-from tests.report.browser import chromium
+from tests.report.reading import pages_of, word_count
 from tests.tables import as_frame, planted
 
 NAMES = ["<b>x</b>", "$a_b$", "_$\\frac{ 遺伝子"]
@@ -39,20 +40,21 @@ def folder(tmp_path_factory):
 
 
 def page_of(folder):
-    """Without the files that it holds, in whose base64 any word may turn up."""
-    return re.sub(r'"data:[^"]*"', '"data:,"', (folder / "report.html").read_text("utf-8"))
+    """Both pages, without the files that they hold, in whose base64 any word may turn up."""
+    return re.sub(r'"data:[^"]*"', '"data:,"', "".join(pages_of(folder)))
 
 
-def test_the_page_is_one_file_with_one_pinned_script_and_no_repeated_ids(folder):
-    page = page_of(folder)
-    ids = re.findall(r'\sid="([^"]+)"', page)
-    links = re.findall(r'(?:href|src)="([^"]*)"|url\(([^)]*)\)', page)
-    assert len(ids) == len(set(ids))
-    assert {a or b for a, b in links} - {f"#{name}" for name in ids} == {"data:,"}
-    assert page.count("<script") == 1
-    assert re.search(r"script-src 'sha256-[\w+/=]+'\"", page)
-    assert "<b>" not in page
-    assert "failed" not in page
+def test_a_page_is_one_file_with_pinned_scripts_and_no_repeated_ids(folder):
+    for page in page_of(folder).split("</html>")[:2]:
+        ids = re.findall(r'\sid="([^"]+)"', page)
+        links = re.findall(r'(?:href|src)="([^"]*)"|url\(([^)]*)\)', page)
+        outward = {a or b for a, b in links} - {f"#{name}" for name in ids}
+        assert len(ids) == len(set(ids))
+        assert {a.partition("#")[0] for a in outward} <= {"data:,", "report.html", "details.html"}
+        policy = re.search(r"script-src((?: 'sha256-[\w+/=]+')+)\"", page)[1]
+        assert page.count("<script") == len(policy.split())
+        assert "<b>" not in page
+        assert "failed" not in page
 
 
 def test_every_figure_is_in_the_folder_and_in_python(folder):
@@ -60,7 +62,7 @@ def test_every_figure_is_in_the_folder_and_in_python(folder):
     assert {"curve-lasso", "leaderboard", "lasso-path", "svm-rfe-cost", "roc"} <= {*study.figures}
     assert sorted(study.figures) == sorted(file.stem for file in folder.glob("figures/*.svg"))
     texts = set(ElementTree.parse(folder / "figures" / "importances.svg").getroot().itertext())
-    assert set(NAMES) <= texts
+    assert {f"{name} (kept)" for name in NAMES} <= texts
     before = dict(matplotlib.rcParams)
     figure = study.figure("confusion")
     assert isinstance(figure, Figure)
@@ -74,7 +76,7 @@ def test_the_printed_command_gives_the_same_bytes(folder, cli, tmp_path):
     marked_up = re.search("<pre><code>(.*)</code>", page_of(folder))[1]
     command = html.unescape(re.sub("<[^>]*>", "", marked_up))
     assert cli(*shlex.split(command)[1:], "--jobs", 1, "--out", tmp_path).returncode == 0
-    assert (tmp_path / "report.html").read_bytes() == (folder / "report.html").read_bytes()
+    assert pages_of(tmp_path) == pages_of(folder)
 
 
 def test_report_rebuilds_the_same_bytes_in_another_process_without_the_table(folder, tmp_path):
@@ -115,14 +117,6 @@ def test_a_notebook_shows_the_four_answers(folder):
     )
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not on PATH")
-    with chromium(tmp_path_factory.mktemp("profile")) as opened:
-        yield opened
-
-
 def texts(browser, where):
     return browser.run(f"[...document.querySelectorAll('{where}')].map((e) => e.textContent)")
 
@@ -146,14 +140,14 @@ def test_printing_opens_every_fold_without_a_script(browser, tmp_path):
     frame = as_frame(*planted(rows=60, features=40))
     options = SMALL | {"select": ["anova", "lasso"], "size": 32, "assess": "none"}
     study = fewfold.study(frame, "y", out=tmp_path, **options)
+    last = f"{study.coefficients['coefficient'].iloc[-1]:.4g}"
+    loser = "The Lasso path" if study.result["model"]["selector"] == "anova" else "Ranking by anova"
     browser.send("Emulation.setScriptExecutionDisabled", value=True)
-    browser.open(tmp_path / "report.html")
+    browser.open(tmp_path / "details.html")
     pdf = browser.pdf()
     browser.send("Emulation.setScriptExecutionDisabled", value=False)
     printed = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True)
     shown = browser.run("document.body.innerText")
-    last = f"{study.coefficients['coefficient'].iloc[-1]:.4g}"
-    loser = "The Lasso path" if study.result["model"]["selector"] == "anova" else "Ranking by anova"
     for folded in (last, loser):
         assert folded in printed.stdout.decode() and folded not in shown
     browser.run("document.querySelectorAll('summary').forEach((e) => e.click())")
@@ -162,7 +156,7 @@ def test_printing_opens_every_fold_without_a_script(browser, tmp_path):
 
 def test_a_table_pastes_into_a_document_cell_by_cell(browser, folder, tmp_path):
     browser.open(folder / "report.html")
-    browser.run("getSelection().selectAllChildren(document.querySelector('#sizes .scroll'))")
+    browser.run("getSelection().selectAllChildren(document.querySelector('#enough .scroll'))")
     assert browser.run("document.execCommand('copy')")
     (tmp_path / "document.html").write_text("<body contenteditable>")
     browser.open(tmp_path / "document.html")
@@ -180,14 +174,20 @@ def test_figures_and_tables_are_saved_from_the_page(browser, folder, tmp_path):
     for what, link in (("figure", "figure .save a"), ("figure", "button.png:not([hidden])")):
         assert len(texts(browser, what)) == len(texts(browser, link))
     assert len(texts(browser, "table")) == len(texts(browser, ".table > .save a"))
-    for link in ("#figure-effect-1 a", "#figure-effect-1 button", "#sizes .table a"):
+    for link in ("#figure-effect-1 a", "#figure-effect-1 button"):
         browser.save(link, tmp_path)
+    browser.open(folder / "details.html")
+    browser.save("#sizes .table a", tmp_path)
     study = fewfold.load(folder)
     svg = ElementTree.parse(tmp_path / "effect-1.svg").getroot()
     assert f"Effect of {study.features[0]}" in " ".join(svg.itertext())
     png = matplotlib.image.imread(tmp_path / "effect-1.png")
     assert png.shape[1] == pytest.approx(600 * float(svg.get("width")[:-2]) / 72, rel=0.01)
     assert png[: len(png) // 10, :, :3].min() < 0.3  # The title's ink.
+    assert "with the others held still" in " ".join(" ".join(svg.itertext()).split())
+    assert png[-len(png) // 14 :, :, :3].min() < 0.6  # The caption's.
+    with Image.open(tmp_path / "effect-1.png") as image:
+        assert image.info["dpi"] == pytest.approx((600, 600), abs=0.01)
     saved = pd.read_csv(tmp_path / "sizes.csv")
     curve = study.curve[["size", "value", "low", "high", "loss", "loss_low", "loss_high"]]
     np.testing.assert_allclose(saved.iloc[:, :7], curve, rtol=1e-12)
@@ -202,7 +202,7 @@ def _rare_classes():
 @pytest.mark.parametrize(
     ("frame", "options", "present", "absent"),
     [
-        (as_frame(*planted(classes=0)), {}, "Residuals", "The ceiling"),
+        (as_frame(*planted(classes=0)), {}, "Residuals", "lowest possible error"),
         (as_frame(*planted()), {"assess": "none"}, "Not estimated", "accuracy"),
         (as_frame(*planted()), {"assess": "632plus", "replicates": 12}, "in parts", "Held out<"),
         (as_frame(*planted(useful=0)), {}, "uses no feature", "Importance in"),
@@ -220,7 +220,7 @@ def _rare_classes():
 def test_every_kind_of_study_has_a_report(tmp_path, frame, options, present, absent):
     fewfold.study(frame, "y", out=tmp_path, **SMALL | options)
     page = page_of(tmp_path)
-    assert present in page
+    assert present in page and word_count(pages_of(tmp_path)[0]) <= 2_500
     assert not re.search(rf"(?<![\w-]){absent}\b|failed|\bNone\b(?!</p>)", page)
 
 

@@ -14,13 +14,14 @@ from fewfold.metrics import METRICS
 from fewfold.report.meaning import score_in_words
 from fewfold.report.outputs import is_study_file
 from fewfold.studies.text.numbers import span
+from tests.report.reading import pages_of
 from tests.tables import as_frame, planted
 
 CHEAP = {"select": "anova", "learn": "ridge", "effort": "quick", "jobs": 1, "quiet": True}
 
 
 def page_of(folder):
-    return (folder / "report.html").read_text("utf-8")
+    return "".join(pages_of(folder))
 
 
 def saved_table(folder, name):

@@ -44,11 +44,21 @@ class Folder:
         files |= {MODEL: model, RESULT: result}
         for name in files:
             check_inside(self.path, (self.path / name).parent)
+        self._spare_strangers(files)
         # A file is listed before it is written, so that no kill can leave it looking foreign.
         names = sorted({*self._manifest.files, *files})
         self._record(replace(self._manifest, jobs=sorted(ledger.checkpoints), files=names))
         for name, contents in files.items():
             self._write(name, contents)
+
+    def _spare_strangers(self, names: Iterable[str]) -> None:
+        """Refuse to replace a user's file, whose name a later release has come to write."""
+        own = self._manifest.files
+        if own and (found := [n for n in names if n not in own and (self.path / n).exists()]):
+            raise InputError(
+                f'"{self.path}" holds {quoted(found, 3)}, which the study did not write but now '
+                "would replace. Move or rename what you want to keep, and try again."
+            )
 
     def _begin(self, header: Header, previous: Manifest | None) -> None:
         """Clear away what another study left, and say whose folder this now is."""

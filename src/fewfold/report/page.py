@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from jinja2.bccache import Bucket
@@ -20,10 +20,11 @@ from fewfold.ledger.records import Ledger
 from fewfold.ledger.upgrade import NOT_HELD
 from fewfold.procedure.spending import money
 from fewfold.report import meaning
+from fewfold.report.alerts import alerts, other_advice
 from fewfold.report.calculator.form import calculator
 from fewfold.report.claims import backing
 from fewfold.report.command import reproduce, study_and_choose
-from fewfold.report.downloads import csv_address, data_address
+from fewfold.report.downloads import data_address
 from fewfold.report.equation import (
     best_linear,
     brief_equation,
@@ -35,8 +36,12 @@ from fewfold.report.equation import (
     term_rows,
     written_out,
 )
+from fewfold.report.html_tables import laid_out
 from fewfold.report.methods import methods_paragraph, references
+from fewfold.report.sharing import for_the_reader, nameable
+from fewfold.report.sizes import size_verdicts
 from fewfold.report.tables import feature_rows
+from fewfold.report.word_limit import Part, WordLimit
 from fewfold.studies.result import Result, Validation
 from fewfold.studies.text import costs, labels, names, numbers, wording
 from fewfold.studies.text.advice import nothing_fitted
@@ -52,12 +57,15 @@ if TYPE_CHECKING:
 _GROUP_ID = re.compile(r'<g id="[^"]*"')
 _FLAG = re.compile(r"(?<= )--[a-z][a-z-]{0,20}")
 _SVG = "image/svg+xml"
+_MOST_FEATURES = 14
 _FILTERS = (
     backing,
     class_counts,
     counted,
     coefficient,
-    csv_address,
+    laid_out,
+    other_advice,
+    size_verdicts,
     expected_in_words,
     missed_in_test,
     one_class_only,
@@ -113,54 +121,83 @@ _FILTERS = (
 )
 
 
-def render_page(
+class Pages(NamedTuple):
+    """The whole of report.html, which is for the reader, and of details.html, for the analyst."""
+
+    report: str
+    details: str
+
+
+def render_pages(
     result: Result, ledger: Ledger, figures: Sequence[tuple["Plot", str]], failures: Sequence[str]
-) -> str:
-    """The whole of report.html, which is for the reader.
+) -> Pages:
+    """A study's two pages.
 
     figures: each with its SVG.
     failures: why any other figure is missing.
     """
-    header = ledger.header
-    paragraph = methods_paragraph(result, header)
-    form = calculator(result, ledger.final.delivered)
-    template = _environment().get_template("report.html")
-    return template.render(
-        model_in_words=names.model_in_words(result),
-        linear=linear_in_words(result),
-        calculator=form,
-        brief_equation=brief_equation(result, ledger.final.delivered),
-        methods=paragraph,
-        references=references(paragraph, header),
-        **_of_study(result, ledger),
-        **_shared(figures, failures, *["calculator.js"] * bool(form and form.fields)),
-    )
-
-
-def render_details(
-    result: Result, ledger: Ledger, figures: Sequence[tuple["Plot", str]], failures: Sequence[str]
-) -> str:
-    """The whole of details.html, which is for the analyst."""
-    header = ledger.header
+    header, form = ledger.header, calculator(result, ledger.final.delivered)
+    scripts = ["calculator.js"] * bool(form and form.fields)
+    both = _of_study(result, ledger, figures) | _shared(figures, failures, *scripts)
+    report, moved = _report(result, ledger, both | {"calculator": form})
+    if not any(part.id == "form" for part in moved):
+        both |= _scripts()
     template = _environment().get_template("details.html")
-    return template.render(
+    details = template.render(
+        both,
+        result=result,
+        moved=moved,
+        feature_rows=list(feature_rows(result, [r["feature"] for r in result["leading_features"]])),
         tuned_threshold=header.metric.tuned,
         over_the_cap=partial(over_the_cap, header),
         command=reproduce(header),
         id_name=header.id_name or "Row",
-        **_of_study(result, ledger),
-        **_shared(figures, failures),
     )
+    return Pages(report, details)
 
 
-def _of_study(result: Result, ledger: Ledger) -> dict[str, object]:
+def render_page(result: Result, ledger: Ledger, *figures: Sequence) -> str:  # type: ignore[type-arg]
+    return render_pages(result, ledger, *figures).report
+
+
+def render_details(result: Result, ledger: Ledger, *figures: Sequence) -> str:  # type: ignore[type-arg]
+    return render_pages(result, ledger, *figures).details
+
+
+def _report(result: Result, ledger: Ledger, given: dict[str, object]) -> tuple[str, list[Part]]:
+    """report.html, and the parts for which it has no room."""
+    result, header = for_the_reader(result, ledger.header)
+    paragraph, limit = methods_paragraph(result, header), WordLimit()
+    template = _environment().get_template("report.html")
+    page = template.render(
+        given,
+        result=result,
+        alerts=list(alerts(result)),
+        model_in_words=names.model_in_words(result),
+        linear=linear_in_words(result),
+        brief_equation=brief_equation(result, ledger.final.delivered),
+        methods=paragraph,
+        references=references(paragraph, header),
+        nameable=partial(nameable, result=result, header=header),
+        movable=limit.movable,
+    )
+    return limit.fit(page)
+
+
+def _of_study(
+    result: Result, ledger: Ledger, figures: Sequence[tuple["Plot", str]]
+) -> dict[str, object]:
     """What both of a study's pages are given."""
-    linear = best_linear(result)
-    leading = [row["feature"] for row in result["leading_features"]]
+    linear, model = best_linear(result), result["model"]
+    selecting = any(row["role"] == "selection" for row in result["leaderboard"])
     return {
-        "result": result,
         "words": vocabulary(result),
-        "feature_rows": list(feature_rows(result, leading)),
+        "found": result["diagnostics"],
+        "details": result.get("test_details"),
+        "metric": wording.measure_name(result),
+        "selected": selecting and not wording.fixed_signature(result),
+        "model_rows": list(feature_rows(result, model["features"][:_MOST_FEATURES])),
+        "effects": [plot.name for plot, _ in figures if plot.name.startswith("effect-")],
         "no_equation": why_no_equation(ledger.final.delivered),
         "linear_command": linear and study_and_choose(ledger.header, linear.size, linear.contender),
     }
@@ -181,11 +218,14 @@ def _shared(
     figures: Sequence[tuple["Plot", str]], failures: Sequence[str], *scripts: str
 ) -> dict[str, object]:
     """What every page is given. `scripts` names the templates that it runs beside save.js."""
-    texts = [_environment().get_template(name).render() for name in ("save.js", *scripts)]
+    embedded = {plot.name: _embedded(plot, svg) for plot, svg in figures}
+    return {"figures": embedded, "failures": failures, **_scripts(*scripts)}
+
+
+def _scripts(*further: str) -> dict[str, object]:
+    texts = [_environment().get_template(name).render() for name in ("save.js", *further)]
     digests = [hashlib.sha256(text.encode()).digest() for text in texts]
     return {
-        "figures": {plot.name: _embedded(plot, svg) for plot, svg in figures},
-        "failures": failures,
         "scripts": list(map(Markup, texts)),
         "script_hashes": [base64.b64encode(digest).decode() for digest in digests],
     }
@@ -195,12 +235,13 @@ def render_summary(result: Result) -> str:
     """The four answers, the curve and the panel, with styles that touch nothing around them."""
     from fewfold.report.figures.sizes import size_plots  # matplotlib is slow to import
 
-    curves = [(plot, data_address(plot.svg(), _SVG)) for plot in size_plots(result)]
+    curves = [(plot, data_address(plot.svg(), _SVG)) for plot in size_plots(result) if plot.telling]
     template = _environment().get_template("notebook.html")
     return template.render(
         result=result,
         words=vocabulary(result),
         model_in_words=names.model_in_words(result),
+        alerts=list(alerts(result)),
         curves=curves,
     )
 

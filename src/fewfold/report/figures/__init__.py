@@ -1,5 +1,7 @@
 """A study's figures. They belong to no pyplot window and change no global setting."""
 
+from dataclasses import replace
+
 from fewfold.ledger.records import JobKind, Ledger, Tested
 from fewfold.report.figures.canvas import Plot
 from fewfold.report.figures.costs import cost_plots
@@ -19,6 +21,14 @@ __all__ = ["Plot", "plots"]
 def plots(result: Result, ledger: Ledger) -> dict[str, Plot]:
     """The plots that this study has the numbers for, by name, in the report's order."""
     details, tested = result.get("test_details"), ledger.record(JobKind.TEST, Tested)
+    predictions = (
+        *prediction_plots(result, ledger),
+        *(test_table_plots(details, ledger.header, tested) if details and tested else ()),
+        *survival_plots(result["diagnostics"]["survival"], result["target"], "Held-out rows"),
+        *confusion_plots(result),
+    )
+    if not result["model"]["features"]:  # It predicts the same for every row.
+        predictions = tuple(replace(plot, telling=False) for plot in predictions)
     found = (
         *effect_plots(result),
         *size_plots(result),
@@ -29,10 +39,7 @@ def plots(result: Result, ledger: Ledger) -> dict[str, Plot]:
         *feature_plots(result, ledger),
         *path_plots(result, ledger),
         *volcano_plots(result, ledger),
-        *prediction_plots(result, ledger),
-        *(test_table_plots(details, ledger.header, tested) if details and tested else ()),
-        *survival_plots(result["diagnostics"]["survival"], result["target"], "Held-out rows"),
-        *confusion_plots(result),
+        *predictions,
         *diagnosis_plots(result),
     )
     return {plot.name: plot for plot in found}

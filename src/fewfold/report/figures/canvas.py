@@ -71,6 +71,7 @@ class Plot:
     """A figure that is drawn only when it is asked for. `name` is also its file's.
 
     selector: the one whose workings it shows, if any.
+    telling: whether it tells anything in this study. The pages and the folder have no others.
     """
 
     name: str
@@ -78,6 +79,7 @@ class Plot:
     caption: str
     paint: Callable[[], Axes]
     selector: str | None = None
+    telling: bool = True
 
     def figure(self) -> Figure:
         with self._styled():
@@ -96,21 +98,20 @@ class Plot:
         return text.getvalue()[text.getvalue().index("<svg") :]
 
     def titled(self, svg: str) -> str:
-        """Its SVG with the title above, for use outside the page. Nothing is drawn again."""
+        """Its SVG between its title and caption, for use outside the page. Nothing is redrawn."""
         box = _BOX.search(svg)
         assert box is not None
         width, height = float(box[1]), float(box[2])
-        lines = textwrap.wrap(shortened(self.title, 120), int(width / 7.5))
-        top = 13 * len(lines) + 8
-        title = "".join(
-            f'<text x="6" y="{13 * at + 15 - top}" fill="{INK}" style="font: 700 10px '
-            f"'DejaVu Sans', Arial, sans-serif\">{html.escape(line)}</text>"
-            for at, line in enumerate(lines)
-        )
-        size = f'width="{width}pt" height="{height + top:g}pt"'
-        opened = f'{svg[: box.start()]}{size} viewBox="0 {-top} {width} {height + top:g}"'
-        paper = f'<rect y="{-top}" width="{width}" height="{top + 1}" fill="#fff"/>'
-        return opened + svg[box.end() :].removesuffix("</svg>\n") + f"{paper}{title}</svg>\n"
+        title = textwrap.wrap(shortened(self.title, 120), int(width / 7.5))
+        caption = textwrap.wrap(shortened(self.caption, 600), int(width / 4.3))
+        top, bottom = 13 * len(title) + 8, 10 * len(caption) + 6
+        lines = [_line(line, 13 * at + 15 - top, "700 10px", INK) for at, line in enumerate(title)]
+        lines += [_line(line, height + 10 * at + 9, "7px", GREY) for at, line in enumerate(caption)]
+        whole = f"{top + height + bottom:g}"
+        size = f'width="{width}pt" height="{whole}pt" viewBox="0 {-top} {width} {whole}"'
+        opening, _, drawing = svg[box.end() :].removesuffix("</svg>\n").partition(">")
+        paper = f'<rect y="{-top}" width="{width}" height="{whole}" fill="#fff"/>'
+        return f"{svg[: box.start()]}{size}{opening}>{paper}{drawing}{''.join(lines)}</svg>\n"
 
     @contextmanager
     def _styled(self) -> Iterator[None]:
@@ -118,6 +119,11 @@ class Plot:
         with matplotlib.style.context(["default", style]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
             yield
+
+
+def _line(text: str, y: float, font: str, colour: str) -> str:
+    style = f"font: {font} 'DejaVu Sans', Arial, sans-serif"
+    return f'<text x="6" y="{y:g}" fill="{colour}" style="{style}">{html.escape(text)}</text>'
 
 
 def new_axes(

@@ -26,6 +26,8 @@ from fewfold.studies.result import Result
 from fewfold.studies.text.wording import measure_name, metric_name, shortened
 
 _MOST_STEPS_IN_A_ROW = 7
+# With fewer features than this, rows are not all about equally far apart.
+_FEWEST_TO_CROWD = 30
 
 
 def diagnosis_plots(result: Result) -> Iterator[Plot]:
@@ -36,23 +38,27 @@ def diagnosis_plots(result: Result) -> Iterator[Plot]:
             "is still improving at the right, more rows should help."
         )
         paint = partial(_learning, learning["points"], shortened(measure_name(result), 34))
-        yield Plot("learning-curve", "Learning curve", caption, paint)
+        telling = len(learning["points"]) > 1
+        yield Plot("learning-curve", "Learning curve", caption, paint, telling=telling)
     if curve := found["flexibility"]:
         caption = (
             f"With {curve['learner']} on {_extent(curve)}, from its "
             "simplest form to its freest. Both lines high is bias; a wide gap is variance."
         )
-        yield Plot("flexibility", "Flexibility", caption, partial(_flexibility, curve, error))
+        paint = partial(_flexibility, curve, error)
+        yield Plot("flexibility", "Flexibility", caption, paint, telling=len(curve["steps"]) > 1)
     if found["remedies"] and (curve := found["remedies"]["boosting"]):
         caption = f"AdaBoost on {_extent(curve)}, round by round."
-        yield Plot("boosting", "Boosting", caption, partial(_boosting, curve, error))
+        paint = partial(_boosting, curve, error)
+        yield Plot("boosting", "Boosting", caption, paint, telling=len(curve["steps"]) > 1)
     if (shape := found["dimensionality"]) and shape["distances"]:
         caption = (
             "Distances between pairs of rows, relative to their mean. The narrower the peak, the "
             "less a nearest neighbour differs from any other row."
         )
         paint = partial(_distances, shape["distances"], shape["distances_on_chosen"])
-        yield Plot("distances", "Distances between rows", caption, paint)
+        crowded = result["features"] >= _FEWEST_TO_CROWD
+        yield Plot("distances", "Distances between rows", caption, paint, telling=crowded)
 
 
 def _extent(curve: ValidationCurveJson) -> str:
@@ -61,7 +67,7 @@ def _extent(curve: ValidationCurveJson) -> str:
 
 def _pair(axes: Axes, x: Sequence[float], training: object, held_out: object) -> Axes:
     axes.plot(x, np.array(held_out, float), "o-", color=BLUE, label="held out", zorder=3)
-    axes.plot(x, np.array(training, float), "s--", color=RED, label="training (optimistic)")
+    axes.plot(x, np.array(training, float), "s--", color=RED, label="training")
     key(axes)
     return axes
 

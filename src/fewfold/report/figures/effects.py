@@ -15,6 +15,7 @@ from fewfold.studies.text.vocabulary import vocabulary
 from fewfold.studies.text.wording import shortened
 
 _WIDTH, _HEIGHT = 2.6, 2.2
+_CAPTION = "What the model predicts as this feature changes, with the others held still."
 
 
 def effect_plots(result: Result) -> Iterator[Plot]:
@@ -27,7 +28,7 @@ def effect_plots(result: Result) -> Iterator[Plot]:
         room = 18 if fact(effect["feature"], result, "label") else 22
         paint = partial(_effect, effect, labelled(effect["feature"], result, room), label, limits)
         title = f"Effect of {labelled(effect['feature'], result, 40)}"
-        yield Plot(f"effect-{at}", title, "", paint)
+        yield Plot(f"effect-{at}", title, _CAPTION, paint, telling=effect["span"] > 0)
 
 
 def _shown(effect: EffectJson) -> list[list[float]]:

@@ -48,7 +48,8 @@ def feature_plots(result: Result, ledger: Ledger) -> Iterator[Plot]:
         )
         rates = dict(sorted(rates.items(), key=lambda item: (-item[1], item[0] not in leading)))
         paint = partial(_bars, result, rates, "share of the halves", leading, 1.0)
-        yield Plot("selection-rates", "Selection rates", caption, paint)
+        telling = len(set(rates.values())) > 1
+        yield Plot("selection-rates", "Selection rates", caption, paint, telling=telling)
     if (found := result["importances"]) and len(found["shares"]) > 1:
         caption = (
             f"The model's own measure, on its training rows: each feature's share of the "
@@ -67,8 +68,9 @@ def feature_plots(result: Result, ledger: Ledger) -> Iterator[Plot]:
         caption += " Features that none measured are left out." * (len(known) < len(rows))
         counts = {row["feature"]: f" ({row['measured']})" for row in rows}
         paint = partial(_bars, result, known, f"rise in {loss}", set(known), suffixes=counts)
-        yield Plot("permutation-importance", "Held-out permutation importance", caption, paint)
-    yield from islice(_ranking_plots(result, ledger, leading), _MOST_RANKINGS)
+        title = "Held-out permutation importance"
+        yield Plot("permutation-importance", title, caption, paint, telling=len(known) > 1)
+    yield from islice(_ranking_plots(result, ledger), _MOST_RANKINGS)
 
 
 def path_plots(result: Result, ledger: Ledger) -> Iterator[Plot]:
@@ -85,22 +87,30 @@ def path_plots(result: Result, ledger: Ledger) -> Iterator[Plot]:
             "The cost C picked at each step. The lower it is, the more the weights are shrunk."
         )
         paint = partial(_costs, paths["svm-rfe"])
-        yield Plot("svm-rfe-cost", "SVM-RFE's tuned cost", caption, paint, "svm-rfe")
+        varies = len(np.unique(paths["svm-rfe"].params["cost"])) > 1
+        yield Plot("svm-rfe-cost", "SVM-RFE's tuned cost", caption, paint, "svm-rfe", varies)
 
 
-def _ranking_plots(result: Result, ledger: Ledger, leading: set[str]) -> Iterator[Plot]:
-    """For the selectors that give every feature a score, best selector first."""
-    for selector in dict.fromkeys(row["selector"] for row in result["leaderboard"]):
+def _ranking_plots(result: Result, ledger: Ledger) -> Iterator[Plot]:
+    """For the selectors that give every feature a score, the delivered one first, then the best."""
+    sizes: dict[str, int | None] = {}
+    for row in sorted(result["leaderboard"], key=lambda row: not row["chosen"]):
+        sizes.setdefault(row["selector"], row["size"])
+    for selector, size in sizes.items():
         path = ledger.final.paths.get(selector)
         if path is None or selector == "lasso" or "score" not in path.statistics:
             continue
         best = path.ranking[:_MOST_BARS]
         pairs = zip(ledger.header.features[best], path.statistics["score"][best], strict=True)
         if scores := {str(name): float(score) for name, score in pairs if np.isfinite(score)}:
-            caption = "On all rows, so the top scores are optimistic. Dark bars were chosen."
-            paint = partial(_bars, result, scores, f"{selector} score", leading)
+            own = set(ledger.header.features[path.subset(size)].tolist()) if size else set()
+            caption = (
+                "On all rows, so the top scores are overstated. Dark bars are this selector's own "
+                f"choice{', which was not delivered' * (selector != result['model']['selector'])}."
+            )
+            paint = partial(_bars, result, scores, f"{selector} score", own)
             name = re.sub(r"\W+", "-", f"scores-{selector}")
-            yield Plot(name, f"Ranking by {selector}", caption, paint, selector)
+            yield Plot(name, f"Ranking by {selector}", caption, paint, selector, len(scores) > 1)
 
 
 def _bars(
@@ -112,9 +122,8 @@ def _bars(
     suffixes: Mapping[str, str] | None = None,
 ) -> Axes:
     shown = dict(islice(values.items(), _MOST_BARS))
-    names = [
-        labelled(name, result, _LONGEST_NAME) + (suffixes or {}).get(name, "") for name in shown
-    ]
+    suffixes = suffixes or dict.fromkeys(result["model"]["kept"], " (kept)")
+    names = [labelled(name, result, _LONGEST_NAME) + suffixes.get(name, "") for name in shown]
     # Labels widen the figure, and leave the bars their room.
     needed = text_width(names) + _LEAST_BAR_ROOM if result.get("feature_info") else 0.0
     axes = listing(names, label, width=max(WIDTH, needed))

@@ -44,10 +44,9 @@ _MOST_NAMED_CURVES = 6
 _MOST_CLASSES = 25
 _MOST_POINTS = 800
 _BY_WEIGHT = ". Each counts by its weight, and the weights average 1"
-_AVERAGED = (
-    ": the mean over held-out parts. Small parts flatter its left end, so read no sensitivity "
-    "off it"
-)
+_AVERAGED = " It is a mean over small held-out parts, so read no sensitivity off it."
+# For a commoner class, precision and recall tell what the ROC curve does.
+_RARE = 0.25
 _SHADES = LinearSegmentedColormap.from_list("shades", ["#FFFFFF", "#6FB1DA"])
 
 
@@ -84,9 +83,8 @@ def _curve_plots(found: Curves, positive: str | None, averaged: str) -> Iterator
     if found["roc"]:
         subject = f'for "{positive}"' if positive else "for each class against the rest"
         caption = (
-            f"Rows found against false alarms {subject}, as the cut-off moves{averaged}. A "
-            "curve on the diagonal is chance, and "
-            f"the area {'under it' if positive else 'under them, on average,'} is the ROC AUC."
+            f"Rows found against false alarms {subject}, as the cut-off moves. The diagonal is "
+            f"chance.{averaged}"
         )
         yield Plot("roc", "ROC curve", caption, partial(_roc, found["roc"]))
     if curve := found["precision_recall"]:
@@ -94,32 +92,29 @@ def _curve_plots(found: Curves, positive: str | None, averaged: str) -> Iterator
             f'How many of the rows flagged are truly "{positive}" (precision), against how many '
             "of that class are found (recall), as the cut-off moves. The dotted line is chance."
         )
-        yield Plot("precision-recall", "Precision and recall", caption, partial(_precision, curve))
+        paint, rare = partial(_precision, curve), curve["share"] < _RARE
+        yield Plot("precision-recall", "Precision and recall", caption, paint, telling=rare)
     if found["calibration"] and "interval" in found["calibration"][0]:
         caption = (
             "Rows grouped by their predicted rate, against the rate that was observed in each "
             "group, with its 95% interval. On the diagonal, predictions can be taken at their word."
         )
-        yield Plot(
-            "calibration", "Observed and expected", caption, partial(_rates, found["calibration"])
-        )
+        paint, several = partial(_rates, found["calibration"]), len(found["calibration"]) > 1
+        yield Plot("calibration", "Observed and expected", caption, paint, telling=several)
     elif found["calibration"]:
         subject = f'"{positive}"' if positive else "the predicted class"
         caption = (
             f"How often {subject} was the truth, by the probability given to it. On the diagonal, "
             "probabilities can be taken at their word. Larger dots hold more rows."
         )
-        yield Plot(
-            "calibration", "Calibration", caption, partial(_calibration, found["calibration"])
-        )
+        paint, several = partial(_calibration, found["calibration"]), len(found["calibration"]) > 1
+        yield Plot("calibration", "Calibration", caption, paint, telling=several)
     if decisions := found["decision_curve"]:
-        rule, among = f'as "{positive}" from some probability up', "share of the class"
-        if positive is None:
-            rule, among = "when its risk by the horizon reaches a threshold", "overall risk"
+        chance = "risk by the horizon" if positive is None else f'probability of "{positive}"'
         caption = (
-            f"Treating a row {rule}: the rows rightly treated, less those wrongly treated, as a "
-            "share of all. At a threshold of 0.2, four wrong ones cancel a right one. The model "
-            f"helps where it lies above both other lines, among rows with this {among}."
+            f"The gain from treating the rows whose {chance} passes a threshold: those rightly "
+            "treated, less a charge for the others. The model helps where it lies above both other "
+            "lines, if the outcome is as common as here."
         )
         yield Plot("decision-curve", "Decision curve", caption, partial(_decisions, decisions))
 
@@ -129,7 +124,10 @@ def _number_plots(name: str, truth: Array, predicted: Array, what: str) -> Itera
     paint = partial(_scatter, name, truth, predicted)
     caption = f"Each row's {what}{sample}. The diagonal is perfect."
     yield Plot("predictions", "Truth and prediction", caption, partial(paint, residual=False))
-    caption = "Truth less prediction. A bend points to bias; a funnel, to a target to transform."
+    caption = (
+        "Truth less prediction. A bend shows something that the model misses. A funnel shows "
+        "errors that grow with the prediction."
+    )
     yield Plot("residuals", "Residuals", caption, partial(paint, residual=True))
 
 

@@ -47,7 +47,8 @@ def curve_plots(result: Result) -> Iterator[Plot]:
         caption += " Scores are out of bag." * (not result["plan"]["repeats"])
         caption += " Pale lines are further learners." * (len(rows) > _MOST_COLOURED)
         paint = partial(_curves, result, rows, limits, references)
-        yield Plot(f"curve-{selector}", f"Held-out score with {selector}", caption, paint, selector)
+        title, telling = f"Held-out score with {selector}", len(rows[0]["curve"]) > 1
+        yield Plot(f"curve-{selector}", title, caption, paint, selector, telling)
 
 
 def leaderboard_plots(result: Result) -> Iterator[Plot]:
@@ -56,7 +57,8 @@ def leaderboard_plots(result: Result) -> Iterator[Plot]:
         caption = "Each contender with its 95% interval. The diamond is the one that was delivered."
         if _like_the_headline(result, rows):
             caption += " The top line is the headline, which includes the choice among them."
-        yield Plot("leaderboard", "Contenders", caption, partial(_leaderboard, result, rows))
+        paint, rivals = partial(_leaderboard, result, rows), [r for r in rows if r["size"]]
+        yield Plot("leaderboard", "Contenders", caption, paint, telling=len(rivals) > 1)
 
 
 def _like_the_headline(result: Result, rows: list[LeaderboardRow]) -> bool:

@@ -23,7 +23,7 @@ from fewfold.report.figures.canvas import (
     new_axes,
 )
 from fewfold.studies.result import Result
-from fewfold.studies.text.wording import measure_name, shortened
+from fewfold.studies.text.wording import fixed_signature, measure_name, shortened
 
 _NO_FEATURE = 0.5  # A logarithmic axis has no zero.
 # The metrics that SVM-RFE's own score, an accuracy or minus a squared error, can be stated in.
@@ -39,12 +39,13 @@ def size_plots(result: Result) -> Iterator[Plot]:
     points = [p for p in (result["curve"]["points"] if result["curve"] else ()) if p["estimate"]]
     if len(points) > 1:
         caption = (
-            "The whole search, held to each number of features and scored on held-out rows. The "
-            "band is the 95% interval, and the ring marks the delivered size. The dashed line is "
-            "the headline: the score to report for the delivered model."
+            "The band is the 95% interval. The ring marks the delivered size, and the dashed line "
+            "the score to report."
         )
         paint = partial(_by_size, result, points)
-        yield Plot("size-curve", "Held-out score by number of features", caption, paint)
+        title = "Held-out score by number of features"
+        telling = len(points) > 2 and not fixed_signature(result)
+        yield Plot("size-curve", title, caption, paint, telling=telling)
 
 
 def elimination_plots(result: Result, ledger: Ledger) -> Iterator[Plot]:
@@ -69,7 +70,8 @@ def elimination_plots(result: Result, ledger: Ledger) -> Iterator[Plot]:
         caption += f" The held-out curve is in {measure_name(result)}, so it has its own figure."
         row = None
     paint = partial(_elimination, path.sizes, scores, label, row)
-    yield Plot("svm-rfe-score", "SVM-RFE's own score (optimistic)", caption, paint, "svm-rfe")
+    title = "SVM-RFE's own score (optimistic)"
+    yield Plot("svm-rfe-score", title, caption, paint, "svm-rfe", len(path) > 1)
 
 
 def _by_size(result: Result, points: list[SizePoint]) -> Axes:
@@ -79,7 +81,7 @@ def _by_size(result: Result, points: list[SizePoint]) -> Axes:
     axes.fill_between(sizes, low, high, color=BLUE, alpha=0.13, linewidth=0)
     axes.plot(sizes, value, "o-", color=BLUE, label="at a fixed size")
     if result["estimate"]:
-        axes.axhline(result["estimate"]["value"], color=GREY, ls="--", lw=1.1, label="the headline")
+        axes.axhline(result["estimate"]["value"], color=GREY, ls="--", lw=1.1, label="to report")
     size = len(result["model"]["features"]) or _NO_FEATURE
     height = np.interp(np.log(size), np.log(sizes), value)
     axes.plot(size, height, "o", ms=11, mfc="none", mec=INK, mew=1.2)

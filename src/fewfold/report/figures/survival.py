@@ -40,9 +40,9 @@ def survival_plots(found: SurvivalJson | None, target: str, rows: str) -> Iterat
         curve, free = "cumulative incidence (Aalen-Johansen)", "without any event, competing or not"
         title = "Cumulative incidence by risk group"
     caption = (
-        f"{rows}, grouped by their risk scores, with each group's {curve}. A good model "
-        "puts the curves in order and far apart. The upright line is the horizon. Below are the "
-        f"rows still followed and {free}: where those are few, a curve is unsure."
+        f"{rows}, grouped by risk score, with each group's {curve}. The upright line is the "
+        f"horizon. Below are the rows still followed and {free}: where those are few, a curve is "
+        "unsure."
     )
     yield Plot("risk-groups", title, caption, partial(_curves, found, target))
     if any(group["observed"] for group in found["groups"]):
@@ -52,7 +52,8 @@ def survival_plots(found: SurvivalJson | None, target: str, rows: str) -> Iterat
             "taken at their word."
         )
         title = f"Calibration at {moment(found['horizon'])}"
-        yield Plot("risk-calibration", title, caption, partial(_calibration, found))
+        paint, several = partial(_calibration, found), len(found["groups"]) > 1
+        yield Plot("risk-calibration", title, caption, paint, telling=several)
 
 
 def _competing(found: SurvivalJson) -> bool:

@@ -26,7 +26,8 @@ def volcano_plots(result: Result, ledger: Ledger) -> Iterator[Plot]:
             f"rate of {found['fdr']:g}{', and ringed ones are in the model' * bool(chosen)}."
         )
         paint = partial(_volcano, result, table, found["fdr"], chosen)
-        yield Plot("volcano", "Effects and p-values (volcano plot)", caption, paint)
+        title = "Effects and p-values (volcano plot)"
+        yield Plot("volcano", title, caption, paint, telling=found["discoveries"] > 0)
 
 
 def _volcano(result: Result, table: Mapping[str, Array], rate: float, chosen: list[str]) -> Axes:
