@@ -152,6 +152,22 @@ def test_categories_of_every_shape(cells):
     np.testing.assert_allclose(sums_by_hand(delivered, None, new)[:, 0], wanted, atol=1e-9)
 
 
+def test_a_blank_counts_as_the_level_none_where_training_had_no_blanks():
+    def with_none(frame):
+        return frame.replace({"stage": {"III": "None"}})
+
+    study = fewfold.study(with_none(awkward(0)), "y", learn="ridge", **QUICK)
+    assert study.coefficients.set_index("term").loc['stage == "None"', "if_blank"] == 1
+    assert_agrees(study, with_none(new_rows()))
+
+
+def test_the_reference_of_a_long_category_is_a_level_that_occurs():
+    study = fewfold.study(untidy(2), "y", learn="logistic", **QUICK)
+    (term,) = (t for t in study.result["equation"]["terms"] if t["reference"])
+    towns = untidy(2)["town"].value_counts()
+    assert towns[json.loads(term["term"].removeprefix("town == "))] == towns.max()
+
+
 def test_the_baseline_is_an_intercept():
     frame = awkward(0)
     sums = sums_by_hand(deliver(task_of(frame), Baseline(), {}), None, new_rows())

@@ -112,6 +112,12 @@ def with_none(frame):
     return frame.assign(stage=frame["stage"].replace(levels), ward=frame["stage"].replace(levels))
 
 
+def degenerate(seed):
+    """Kept columns that hold nothing, a month without its date, and a target far from 0."""
+    frame = dated(seed, 80).assign(same=3.0, empty=np.nan, code=np.arange(80.0) % 2 + 1)
+    return frame.assign(y=frame["y"] + 1e6, same=3.0 + seed, tag=[f"t{k}" for k in range(80)])
+
+
 ADDITIVE = {"learn": "additive"}
 EVENT = {"learn": "cox", "event": "end=ill"}
 # The training rows, the new rows and the options.
@@ -160,6 +166,12 @@ CASES = {
         genes(0),
         genes(1),
         {"learn": "ridge", "normalise": "total", "log": True, "select": "anova", "size": 2},
+    ),
+    "degenerate": lambda: (
+        degenerate(0),
+        degenerate(1),
+        {"learn": "ridge", "expand": "when", "accept": ["time-order", "identifier"]}
+        | {"keep": ["when:month", "same", "empty", "code", "tag"], "select": "anova", "size": 5},
     ),
     "markup": lambda: (marked_up(0), marked_up(1), {"learn": "logistic"}),
 }
@@ -221,6 +233,10 @@ def assert_form_agrees(browser, study, new):
     for row in found:
         exact = [value for _, value in row["values"]]
         near = {"abs": 0.001} if row["shown"][0].endswith("%") else {"rel": 0.0005}
+        assert (
+            row["shown"][0].endswith("%")
+            or abs(float(row["shown"][0]) - exact[0]) < np.ptp(wanted) / 100
+        )
         assert list(map(as_number, row["shown"])) == pytest.approx(exact, **near)
     if study.classes:
         assert [row["says"] for row in found] == study.predict(new, accept=STOPS).tolist()

@@ -12,7 +12,7 @@ from fewfold.errors import counted
 from fewfold.export.equation import equation, equation_terms
 from fewfold.procedure.model import Delivered
 from fewfold.report.calculator.outcome import Outcome, outcome_of
-from fewfold.report.calculator.points import Chart, points_chart
+from fewfold.report.calculator.points import Chart, points_chart, widest_span
 from fewfold.report.calculator.rounding import round_between, written
 from fewfold.report.calculator.shares import (
     Levels,
@@ -71,14 +71,20 @@ def calculator(result: Result, delivered: Delivered) -> Calculator | None:
     if found is None or len(terms) < 2:
         return None
     outcome = outcome_of(found, result, delivered)
-    if delivered.model.is_constant or not any(term.weights.any() for term in terms[1:]):
-        return Calculator(outcome, why_none="this model gives every row the same prediction")
     columns = {schema.source(j) for j in range(len(schema.names))}
     if len(columns) > _MOST_FIELDS:
         return Calculator(outcome, why_none=f"it would ask for {len(columns):,} values")
     if len(found["terms"]) > _MOST_COEFFICIENTS:
         return Calculator(outcome, why_none=f"the equation has {len(found['terms']):,} terms")
     shares = shares_of(delivered, terms)
+    if delivered.model.is_constant or not (span := widest_span(shares)):
+        return Calculator(outcome, why_none="this model gives every row the same prediction")
+    if outcome.link == "identity":
+        # A prediction far from 0 needs more digits, or no feature would be seen to change it.
+        size = abs(terms[0].weights[0] + sum(share.at_typical[0] for share in shares))
+        outcome = outcome._replace(
+            digits=min(outcome.digits + int(math.log10(size / span + 1)), 15)
+        )
     fields = dict(_fields(shares, schema, result))
     places = {key: at for at, key in enumerate(fields)}
     model: dict[str, object] = {

@@ -22,6 +22,7 @@ class Outcome(NamedTuple):
     baseline: the chance of no event by the horizon where the sum is 0.
     classes, stakes: the class predicted has the greatest probability times stake.
     positive: its place among two classes.
+    digits: the significant ones that a number is shown with, though a whole number has all its own.
     """
 
     link: str
@@ -32,6 +33,7 @@ class Outcome(NamedTuple):
     classes: tuple[str, ...] = ()
     stakes: tuple[float, ...] = ()
     positive: int = 0
+    digits: int = 4
 
     @property
     def is_probability(self) -> bool:
@@ -52,7 +54,8 @@ class Outcome(NamedTuple):
 
     def text(self, value: float) -> str:
         if not self.is_probability:
-            return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+            whole = abs(value) >= 10 ** (self.digits - 1)
+            return f"{value:.0f}" if whole else f"{value:.{self.digits}g}"
         return "<0.1%" if value < 0.001 else ">99.9%" if value > 0.999 else f"{value:.1%}"
 
 

@@ -19,7 +19,7 @@ from fewfold.report.calculator.shares import Levels, Line, Share
 # Beyond these, the chart no longer fits on a sheet or two.
 _MOST_ROWS, _MOST_LEVELS = 30, 40
 # The feature that matters most spans this many points, or more if a point would be too coarse.
-_SPAN = 100
+_SPAN, _WIDEST_SPAN = 100, 1000
 _MOST_FOR_A_POINT = 0.05  # In log-odds or the like: at most 1.25 in a percentage.
 _NEGLIGIBLE = 0.005  # A probability that rounds to 0%.
 BLANK, OTHER = "blank", "any other"
@@ -64,13 +64,19 @@ class Chart(NamedTuple):
     answer: list[str]
 
 
+def widest_span(shares: Sequence[Share]) -> float:
+    """The most that one feature can change a sum, within its training range."""
+    return float(max(np.ptp(_scale_values(s, math.inf)[1], axis=0).max() for s in shares))
+
+
 def points_chart(shares: Sequence[Share], intercepts: Floats, outcome: Outcome) -> Chart | None:
     """None if it would be too long to print."""
     longest = max(len(share.levels) if isinstance(share, Levels) else 0 for share in shares)
     if len(shares) * len(intercepts) > _MOST_ROWS or longest > _MOST_LEVELS:
         return None
-    unit = max(np.ptp(_scale_values(s, math.inf)[1], axis=0).max() for s in shares) / _SPAN
-    unit = unit if outcome.link == "identity" else min(unit, _MOST_FOR_A_POINT)
+    span = widest_span(shares)
+    wanted = _SPAN if outcome.link == "identity" else span / _MOST_FOR_A_POINT
+    unit = span / min(max(wanted, _SPAN), _WIDEST_SPAN)
     scales = [_scale(share, unit) for share in shares]
     typical = intercepts + np.sum([share.at_typical for share in shares], axis=0)
     total = np.sum([t.points for s in scales for t in s.ticks if t.in_example], axis=0)

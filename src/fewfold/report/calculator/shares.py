@@ -209,10 +209,11 @@ def _number(schema: Schema, j: int, terms: Sequence[Term], column: Number) -> Sh
     slopes = tuple(
         Slope(t.least, t.most, t.weights) for t in terms if not isinstance(t.column, Blank)
     )
-    low, high = cells(np.clip([schema.low[j], schema.high[j]], column.least, column.most))
+    seen = np.nan_to_num([schema.low[j], schema.high[j]])  # A kept feature may be blank throughout.
+    low, high = cells(seen.clip(column.least, column.most))
     quartiles = np.full(2, np.nan) if schema.quartiles is None else schema.quartiles[j]
     if np.isnan(quartiles).any():
-        reach = min(column.center - schema.low[j], schema.high[j] - column.center) / 4
+        reach = np.abs(seen - column.center).min() / 4
         quartiles = column.center + np.array([-reach, reach])
     lower, upper, middle, center = cells([*quartiles, quartiles.mean(), column.center])
     reach = min(middle - lower, upper - middle)
@@ -230,8 +231,9 @@ def _number(schema: Schema, j: int, terms: Sequence[Term], column: Number) -> Sh
         whole,
         round_between(middle - reach, middle + reach, float(whole)),
     )
-    if line.derived or line.scaling or not (schema.summary and schema.summary.two_valued[j]):
+    two_valued = schema.summary and schema.summary.two_valued[j] and seen[0] < seen[1]
+    if line.derived or line.scaling or not two_valued:
         return line
-    both = cells([schema.low[j], schema.high[j]])
+    both = cells(seen)
     levels = dict(zip(map(written, both), line.at(np.array(both)), strict=True))
     return Levels(*shared, levels, None, False, written(min(both, key=lambda v: abs(v - center))))

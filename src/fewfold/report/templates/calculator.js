@@ -144,7 +144,7 @@
 
   const rounded = (value, digits) => String(Math.abs(value) >= 10 ** (digits - 1) ? Math.round(value) : +value.toPrecision(digits));
   const percent = (p) => (p < 0.001 ? "<0.1%" : p > 0.999 ? ">99.9%" : `${(100 * p).toFixed(1)}%`);
-  const shown = (value) => (["identity", "log"].includes(outcome.link) ? rounded(value, 4) : percent(value));
+  const shown = (value) => (["identity", "log"].includes(outcome.link) ? rounded(value, outcome.digits) : percent(value));
   const data = (value, text = shown(value)) => Object.assign(element("data", "", text), { value });
   const className = (k) => element("bdi", "", outcome.classes[k]);
 
