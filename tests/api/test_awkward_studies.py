@@ -103,11 +103,11 @@ def test_the_screen_words_the_references_truly():
     frame = as_frame(*planted(48, 3))
     assert study(frame).result["references"]["baseline"]["value"] == 0.5
     bootstrapped = study(frame, assess="632plus", replicates=10)
-    assert "majority class; on all rows it scores 0.500" in said(bootstrapped)
+    assert "majority class of the training rows, which may not be" in said(bootstrapped)
     (row,) = (row for row in bootstrapped.result["leaderboard"] if row["role"] == "baseline")
     assert bootstrapped.result["references"]["baseline"] == row["bootstrap"]["632plus"]
     assert "best single class" in said(study(frame, metric="f1"))
-    assert "on the kept features alone" in said(study(frame, keep="x001", max_features=1))
+    assert "on 1 feature fixed in advance" in said(study(frame, keep="x001", max_features=1))
 
 
 @pytest.mark.parametrize(

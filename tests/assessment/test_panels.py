@@ -9,7 +9,7 @@ from scipy.linalg import hadamard
 from sklearn.linear_model import LinearRegression
 
 import fewfold
-from fewfold.report.methods import methods_paragraph
+from fewfold.report.methods import results_paragraph
 from fewfold.report.validation import validation_screen
 from fewfold.studies.text.vocabulary import vocabulary
 
@@ -60,7 +60,7 @@ def test_a_panel_that_lacks_what_the_splits_had_is_not_enough():
 def test_delivering_that_panel_extends_the_interval_to_cover_it():
     worse, new = chosen(late=True, size=2), table(late=False, seed=1)
     assert "worse-panel" in codes(worse.result)
-    assert "That interval was extended" in methods_paragraph(worse.result, worse._ledger.header)
+    assert "That interval was extended" in results_paragraph(worse.result, worse._ledger.header)
     truth = np.sqrt(np.mean((worse.predict(new) - new.y) ** 2))
     assert 2 * worse.estimate.value < truth < worse.estimate.high
     assert worse.result["performance"]["rmse"] == worse.result["estimate"]

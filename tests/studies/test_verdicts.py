@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import fewfold
-from fewfold.report.methods import methods_paragraph, references
+from fewfold.report.methods import methods_paragraph, references, results_paragraph
 from tests.tables import as_frame, planted
 
 CHEAP = {"select": "anova", "learn": "lda", "effort": "quick", "jobs": 1, "quiet": True}
@@ -24,7 +24,8 @@ def codes(study):
 
 
 def paragraph(study):
-    return methods_paragraph(study.result, study._ledger.header)
+    texts = (methods_paragraph, results_paragraph)
+    return " ".join(text(study.result, study._ledger.header) for text in texts)
 
 
 def page(study, folder):
@@ -58,7 +59,7 @@ def test_the_verdict_agrees_with_the_auc_interval_beside_it():
         assert (signal["ranking"]["value"], signal["ranking"]["low"]) == (auc["value"], auc["low"])
         assert (signal["verdict"] == "clear") == (auc["low"] > 0.5)
         proved_by_ranking += auc["low"] > 0.5 and signal["skill"]["low"] < 0
-    assert proved_by_ranking >= 2 and "where chance was 0.5" in paragraph(study)
+    assert proved_by_ranking >= 2 and "Its ROC AUC was" in paragraph(study)
 
 
 def test_the_ranking_of_numbers_is_kendalls():
@@ -108,7 +109,7 @@ def test_random_walks_do_not_beat_their_last_value():
     assert codes(study) == ["no-signal"]
     assert study.result["stability"]["value"] < 0.4
     assert {w["code"]: w["severity"] for w in study.result["warnings"]}["autocorrelation"] == "note"
-    assert "given their autocorrelation" in paragraph(study)
+    assert "allow for autocorrelation" in paragraph(study)
     assert "has not been checked by simulation" in paragraph(study)
 
 
@@ -260,10 +261,10 @@ def test_the_methods_paragraph_states_what_was_done():
     frame.loc[:2, "y"] = None
     study = studied(frame, metric="balanced_accuracy", max_features=2)
     for words in (
-        "We left out 3 rows",
+        "We left out 3 samples",
         "weighted",
         "calibrated",
-        "Guessing without",
+        "Always predicting",
         *study.features,
     ):
         assert words in paragraph(study)
@@ -301,7 +302,7 @@ def test_the_page_states_each_transform_and_shows_the_asked_column(tmp_path):
     frame.loc[:5, "x000"] = np.nan
     options = {"log_target": True, "impute": "low", "where": "arm!=c", "show": "remark"}
     study = studied(frame, learn="ridge", **options)
-    for words in ("half the smallest", "Duan 1983", "arm!=c", "We left out 20 rows", "winsorised"):
+    for words in ("half the smallest", "Duan 1983", "arm!=c", "We left out 20 samples"):
         assert words in paragraph(study)
     text = page(study, tmp_path)
     assert "log(y) = " in text and "&lt;i&gt;odd" in text and "<i>" not in text

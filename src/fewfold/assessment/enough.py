@@ -59,14 +59,17 @@ def enough_features(
     if header.constraint != Constraint():
         return _without_margin(
             "fixed",
-            "The size or the contender was fixed by hand, so each size's loss is against that "
-            "choice, and does not say how many features are enough.",
+            "The model or its size was fixed by hand, so each size is compared with that choice, "
+            "which does not say how many features are enough.",
         )
     if gain["low"] <= 0 or delivered == kept:
+        reason = (
+            f"by the study's metric, they do not show that the model beats {reference}"
+            if delivered > kept
+            else f"the search chose {reference}"
+        )
         return _without_margin(
-            "no_gain",
-            "These rows cannot tell how many features are enough: by the study's metric, they do "
-            f"not show that the delivered model does better than {reference}.",
+            "no_gain", f"These rows cannot tell how many features are enough: {reason}."
         )
     if delivered > kept + 1 and not any(kept < n < delivered and losses[n] for n in losses):
         return _without_margin(
@@ -100,32 +103,30 @@ def enough_features(
         answer["verdict"], answer["size"] = "enough", size
         answer["sentence"] = (
             f"{counted(size, 'feature')} {'is' if size == 1 else 'are'} enough: with 95% "
-            f"confidence, {score} is then at most {limit} worse than the delivered model's, "
-            f"under a tenth of that model's gain over {reference}."
+            f"confidence, {score} is then at most {limit} worse than with {delivered:,}, which is "
+            f"under a tenth of the gain over {reference}."
         )
     elif smaller:
         own = panels[smaller[0]]
         scored = f"could be up to {_signed(own['high'])}" if own else "could not be scored"
         answer["verdict"] = "cannot_tell"
         answer["sentence"] = (
-            f"Fewer than the delivered {delivered:,} features were not shown to be enough. With "
-            f"{smaller[0]}, the splits' own lists did well, but the list chosen on all rows "
-            f"{scored}."
+            f"Fewer than {delivered:,} features were not shown to be enough. Lists of {smaller[0]} "
+            f"did well in general, but the one that all rows give {scored}."
         )
     elif delivered == kept + 1:
         answer["sentence"] = f"No fewer will do: the score was worse for {reference}."
     elif doubtful is None:
         answer["sentence"] = (
-            f"With fewer than the delivered {counted(delivered, 'feature')}, {score} was worse at "
+            f"With fewer than {counted(delivered, 'feature')}, {score} was worse at "
             "every size tried."
         )
     else:
         loss = known[doubtful]
         answer["verdict"] = "cannot_tell"
         answer["sentence"] = (
-            f"These rows cannot tell whether fewer than the delivered {delivered:,} features are "
-            f"enough: with {doubtful}, {score} could be anywhere from {_signed(loss['high'])} to "
-            f"{_signed(loss['low'])} than the delivered model's."
+            f"These rows cannot tell whether fewer than {delivered:,} features are enough: with "
+            f"{doubtful}, {score} could be from {_signed(loss['high'])} to {_signed(loss['low'])}."
         )
     return answer
 

@@ -41,6 +41,7 @@ class SelectThenValidateJob:
 class Optimistic(TypedDict):
     """Scores in which the scored rows took part in a choice or a fit.
 
+    select_then_validate: None for a list that was fixed in advance, since nothing was selected.
     gap: how far `select_then_validate` flatters the honest estimate.
     """
 
@@ -52,8 +53,8 @@ class Optimistic(TypedDict):
 
 def optimistic(ledger: Ledger, honest: float) -> Optimistic:
     header, metric = ledger.header, ledger.header.metric
-    naive = np.nan
-    if record := ledger.record(JobKind.SELECT_THEN_VALIDATE, Predicted):
+    naive, fixed = np.nan, len(header.keep) and not header.adds_to_kept
+    if not fixed and (record := ledger.record(JobKind.SELECT_THEN_VALIDATE, Predicted)):
         made = zip(record.rows, record.predictions, strict=True)
         naive = HeldOutScores.of(metric, header.target, made).value
     return {

@@ -6,7 +6,7 @@ from typing import TypedDict
 import numpy as np
 
 from fewfold.arrays import Array, Floats, Ints
-from fewfold.assessment.baselines import guessed
+from fewfold.assessment.baselines import constant_guess
 from fewfold.assessment.held_out import plain_errors, pooled, predictions_of, untuned
 from fewfold.data.kinds import CLASSIFICATION, REGRESSION
 from fewfold.data.target import Target
@@ -74,7 +74,7 @@ _DECOMPOSITIONS = {CLASSIFICATION: ("0-1", _zero_one), REGRESSION: ("squared", _
 
 
 class FitGap(TypedDict):
-    """The errors on training rows, on held-out rows, and of guessing.
+    """The errors on training rows, on held-out rows, and of guessing for held-out rows.
 
     A learner that `averages`, as a forest does, fits its training rows by design.
     """
@@ -99,10 +99,10 @@ class Decomposition(TypedDict):
 def fit_gap(ledger: Ledger) -> FitGap | None:
     """The error on the training rows, on held-out rows, and of a guess that uses no feature."""
     header, target, metric = ledger.header, ledger.header.target, error_metric(ledger.header.metric)
-    guess = guessed(target, len(target))
-    training, guessing = (
-        float(metric.score(target, p)) for p in (untuned(header, ledger.final.apparent), guess)
-    )
+    training = float(metric.score(target, untuned(header, ledger.final.apparent)))
+    # Where the study has a model without features, its score is the one that readers see.
+    empty = [] if len(header.keep) else predictions_of(ledger.resamples, "baseline")
+    guessing = (plain_errors(header, empty) if empty else constant_guess(ledger, metric)).value
     held_out = plain_errors(header, predictions_of(ledger.resamples)).value
     if not np.isfinite(training + held_out + guessing):
         return None

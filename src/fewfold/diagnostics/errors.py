@@ -1,6 +1,5 @@
 """Error analysis, from the procedure's held-out predictions."""
 
-from itertools import chain
 from typing import NotRequired, TypedDict
 
 import numpy as np
@@ -11,10 +10,11 @@ from fewfold.assessment.held_out import once_by_weight, once_each, pooled
 from fewfold.data.kinds import CLASSIFICATION, REGRESSION
 from fewfold.data.weighting import weighted_quantile
 from fewfold.diagnostics.guard import for_kinds
-from fewfold.diagnostics.learning_curve import resamples_by_share
-from fewfold.ledger.records import Header, Ledger, Resample
+from fewfold.ledger.records import Header, Ledger
 
 _MOST_LISTED = 50
+# A row whose class got more than this may be missed merely because the classes overlap.
+_SUSPECT_PROBABILITY = 0.2
 _FEWEST_UNITS = 5  # As in the warning "rare-class".
 
 
@@ -47,7 +47,14 @@ MissedRow = TypedDict(
 
 
 class Missed(TypedDict):
+    """The rows that were missed more often than not when held out.
+
+    suspects: how many of them were missed every time and with confidence. They lead `rows`.
+    rows: the worst, where there are many.
+    """
+
     count: int
+    suspects: int | None
     rows: list[MissedRow]
 
 
@@ -101,7 +108,7 @@ def class_figures(ledger: Ledger) -> list[ClassJson]:
 @for_kinds(CLASSIFICATION)
 def missed_rows(ledger: Ledger) -> Missed:
     """The rows missed in most resamples. Of equals, the one given least chance comes first."""
-    header, (rows, made) = ledger.header, pooled(_every_resample(ledger))
+    header, (rows, made) = ledger.header, pooled(ledger.resamples)
     assert made.scores is not None
     y, count = header.target.y, len(header.target)
     times = np.bincount(rows, minlength=count)
@@ -109,7 +116,9 @@ def missed_rows(ledger: Ledger) -> Missed:
     missed = np.bincount(rows[wrong], minlength=count)
     belief = np.bincount(rows, made.scores[np.arange(len(rows)), y[rows]], count)
     often = np.flatnonzero(2 * missed > times)
-    order = np.lexsort(((belief[often] / times[often]).round(9), -missed[often] / times[often]))
+    chance, share = (belief[often] / times[often]).round(9), missed[often] / times[often]
+    suspect = (share == 1) & (chance < _suspect_below(ledger)[y[often]])
+    order = np.lexsort((chance, -share, ~suspect))
     listed: list[MissedRow] = [
         {
             "row": str(header.ids[row]),
@@ -124,7 +133,19 @@ def missed_rows(ledger: Ledger) -> Missed:
         }
         for row in often[order][:_MOST_LISTED]
     ]
-    return {"count": len(often), "rows": listed}
+    return {"count": len(often), "suspects": int(suspect.sum()), "rows": listed}
+
+
+def _suspect_below(ledger: Ledger) -> Floats:
+    """For each class, the probability under which one of its rows is missed with confidence.
+
+    A class that the model mostly misses says nothing against its rows; nor does a probability
+    that is low only because the class is rare.
+    """
+    target, counts = ledger.header.target, confusion(ledger)
+    learnt = 2 * counts.diagonal() > counts.sum(axis=1)
+    bars: Floats = learnt * np.minimum(_SUSPECT_PROBABILITY, target.totals / len(target) / 2)
+    return bars
 
 
 def mean_predictions(ledger: Ledger) -> tuple[Ints, Array, Array]:
@@ -168,12 +189,3 @@ def residual_quantiles(misses: Floats, weights: Floats | None) -> dict[str, floa
 def _shown(header: Header, row: int) -> _Shown:
     cells = {name: texts[row] for name, texts in header.shown.items()}
     return {"shown": cells} if cells else {}
-
-
-def _every_resample(ledger: Ledger) -> list[Resample]:
-    """The study's resamples, with the learning curve's that trained on half the rows or more.
-
-    A model trained on under half of the rows misses too many to point at any.
-    """
-    smaller = (some for share, some in resamples_by_share(ledger).items() if share >= 0.5)
-    return [*ledger.resamples, *chain.from_iterable(smaller)]

@@ -1,7 +1,7 @@
 """How strongly single columns go with a class, or with a numeric target."""
 
-from dataclasses import dataclass
-from typing import TypedDict
+from dataclasses import dataclass, replace
+from typing import Literal, TypedDict
 
 import numpy as np
 from scipy.special import stdtrit
@@ -27,6 +27,7 @@ class Marker:
 
     level: the level that the column indicates, for a categorical feature.
     inside, outside: its mean in the class and in the other rows; a share, for an indicator.
+    scale: what those means are of. An older study has them as its learners saw the column.
     """
 
     code: int
@@ -35,6 +36,7 @@ class Marker:
     correlation: float
     inside: float
     outside: float
+    scale: Literal["own", "normalised", "encoded"] = "encoded"
 
 
 def strongest(table: Table, target: Target, rows: Ints, count: int) -> Ints:
@@ -57,7 +59,29 @@ def find_markers(table: Table, target: Target, rows: Ints) -> tuple[Marker, ...]
     clear = [marker for marker in found if marker.correlation > t / np.sqrt(freedom + t**2)]
     clear.sort(key=lambda marker: -round(marker.correlation, 9))
     by_class = ([m for m in clear if m.code == code] for code in range(target.n_classes))
-    return tuple(marker for markers in by_class for marker in markers[:_MARKERS_A_CLASS])
+    return tuple(_in_own_units(table, target, m) for ms in by_class for m in ms[:_MARKERS_A_CLASS])
+
+
+def _in_own_units(table: Table, target: Target, marker: Marker) -> Marker:
+    """The marker with the means of all rows' known cells, before any logarithm or limit."""
+    schema, at = table.schema, marker.feature
+    cells, inside = table.dense(features=np.array([at]))[:, 0], target.y == marker.code
+    if marker.level is None:
+        cells = schema.unlogged(cells, at)
+    elif marker.level in schema.levels[at]:
+        cells = 1.0 * (cells == schema.levels[at].index(marker.level))
+    else:
+        cells = 1.0 * np.isnan(cells)
+    sides = [cells[rows & ~np.isnan(cells)] for rows in (inside, ~inside)]
+    # Where one side is all blank, the fill that the learners saw stands for it.
+    fills = schema.unlogged(np.array([marker.inside, marker.outside]), at)
+    means = [
+        float(f"{s.mean() if len(s) else fill:.12g}") for s, fill in zip(sides, fills, strict=True)
+    ]
+    normalised = any(scaling.scaled[at] for scaling in schema.normalisations)
+    return replace(
+        marker, inside=means[0], outside=means[1], scale="normalised" if normalised else "own"
+    )
 
 
 def _correlations(X: Floats, target: Target) -> Floats:
@@ -107,11 +131,17 @@ MarkerJson = TypedDict(
         "correlation": float,
         "mean_in_class": float,
         "mean_in_others": float,
+        "scale": str | None,
     },
 )
 
 
 def marker_summary(header: Header, marker: Marker) -> MarkerJson:
+    """`scale` is None where the means are in the table's own units."""
+    scale = "normalised" if marker.scale == "normalised" else None
+    if marker.scale == "encoded" and marker.level is None:
+        flags = [f"--{name}" for name in ("normalise", "log") if header.options.get(name)]
+        scale = f"after any {' and '.join(flags)}" if flags else None
     return {
         "class": str(header.classes[marker.code]),
         "feature": str(header.features[marker.feature]),
@@ -119,4 +149,5 @@ def marker_summary(header: Header, marker: Marker) -> MarkerJson:
         "correlation": marker.correlation,
         "mean_in_class": marker.inside,
         "mean_in_others": marker.outside,
+        "scale": scale,
     }

@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from fewfold.data.preprocessing.fitting import FEWEST_BLANKS
+from fewfold.data.preprocessing.steps import Step
 from fewfold.ledger.files import Damaged
 from fewfold.ledger.records import Entry, Final, Header, JobKind, Ledger, Resample
 from fewfold.procedure.model import Delivered
@@ -30,6 +32,8 @@ _LATER_KEYS = {
     "diagnostics": "precision_recall decision_curve survival",
     "diagnostics/classes/*": "too_rare",
     "diagnostics/fit": "averages",
+    "diagnostics/markers/*": "scale",
+    "diagnostics/missed": "suspects",
     "gains": "selection_learner",
     "leaderboard/*": "bootstrap",
     "model": "logged_target bytes",
@@ -58,7 +62,23 @@ def upgrade_header(header: Header) -> Header:
     if header.revision < 4:
         header = replace(header, by_margin=False, entries=tuple(_with_members(header)))
         header = replace(header, weighs_every_level=False)
-    return header
+    return header if header.steps else replace(header, steps=_possible_steps(header))
+
+
+def _possible_steps(header: Header) -> tuple[Step, ...]:
+    """The steps of preprocessing that could apply, since those that did are unknown."""
+    facts, robust = header.facts, header.robust_preprocessing
+    numeric, blanks = facts["features"] > len(facts["categorical"]), facts["missing_cells"]
+    possible: dict[Step, object] = {
+        "signed-log": True,
+        "scaled": numeric,
+        "limited": numeric and robust,
+        "filled": numeric and blanks,
+        "marked": numeric and robust and blanks >= FEWEST_BLANKS,
+        "indicators": facts["categorical"],
+        "level-means": facts["categorical"] and robust,
+    }
+    return tuple(step for step, could in possible.items() if could)
 
 
 def _with_members(header: Header) -> Iterator[Entry]:

@@ -16,15 +16,13 @@ _DOUBTS = {
 }
 # By the codes that a study stored, since those of an earlier release made none of these allowances.
 _ALLOWANCES = {
-    "unequal-variances": " Each p-value was the larger of the usual one and one from "
-    "heteroscedasticity-consistent (HC3) or, within groups, cluster-robust errors; two-valued and "
-    "categorical features kept the usual test where their mean fixes their variance.",
+    "unequal-variances": " Where variances could differ, a p-value was the larger of the usual one "
+    "and one from robust (HC3) errors{clustered}.",
     "quasi-poisson": " To allow for overdispersion, each p-value was the larger of two from the "
-    "likelihood ratio, scaled by Pearson's dispersion and by robust (HC3) errors, which were "
-    "clustered by any groups.",
+    "likelihood ratio, scaled by Pearson's dispersion and by robust (HC3) errors{clustered}.",
     "weighted-tests": " The models were weighted, and their errors allowed for the weights.",
-    "missing-covariates": " Rows with a missing covariate were left out.",
-    "extreme-cells": " Isolated extreme values were winsorised.",
+    "missing-covariates": " Samples with a missing covariate were left out.",
+    "extreme-cells": " For these tests, outliers were winsorised.",
     "tested-on-ranks": " Long-tailed variables were tested by their normal scores.",
     "dependent-rows": " Degrees of freedom were reduced for autocorrelation by Bartlett's formula.",
 }
@@ -64,18 +62,30 @@ def method(result: Result, header: Header) -> Iterator[str]:
         )
         compared = {"rows": "", "group means": " of group means", "within groups": " within groups"}
         codes = {w["code"] for w in tests["warnings"] if w["severity"] != "warning"}
+        grouped = header.target.shares_units and tests["compared"] != "group means"
+        allowances = "".join(words for code, words in _ALLOWANCES.items() if code in codes)
         yield (
             f"Separately, each feature was tested in a {model}{compared[tests['compared']]}"
-            f"{given}; {tests['discoveries']:,} of {tests['tested']:,} passed a false-discovery "
-            f"rate of {tests['fdr']:g} (Benjamini and Hochberg 1995)."
-            + "".join(words for code, words in _ALLOWANCES.items() if code in codes)
+            f"{given}, at a false-discovery rate of {tests['fdr']:g} (Benjamini and Hochberg 1995)."
+            + allowances.format(clustered=", clustered by group" * grouped)
+        )
+    if claims and not claims["reason"]:
+        yield (
+            "A feature or correlated set was credited with signal of its own given an inclusion "
+            f"probability of {1 - claims['fdr']:g} or more in a sparse Bayesian linear model"
+            f"{' with the same covariates' * bool(claims['covariates'])}"
+            f"{vocabulary(result).claims_response}, confirmed without assuming normal errors."
+        )
+
+
+def findings(result: Result, header: Header) -> Iterator[str]:
+    tests, claims = result["associations"], result["claims"]
+    if tests and not tests["reason"]:
+        yield (
+            f"Tested singly, {tests['discoveries']:,} of {counted(tests['tested'], 'feature')} "
+            f"passed a false-discovery rate of {tests['fdr']:g}."
         )
     if claims and not claims["reason"]:
         found = counted(len(claims["claims"]), "feature or set", "features or sets")
-        yield (
-            "In a sparse Bayesian linear model of all features together"
-            f"{vocabulary(result).claims_response}"
-            f"{' and given the same covariates' * bool(claims['covariates'])}, {found} of "
-            f"correlated features had a posterior inclusion probability of {1 - claims['fdr']:g} "
-            "or more, and withstood a test that does not assume normal errors."
-        )
+        found = found if claims["claims"] else "no feature"
+        yield f"Signal of its own could be claimed for {found}."

@@ -4,9 +4,14 @@ from fewfold.assessment.estimate import EstimateJson, value_and_limits
 from fewfold.errors import counted
 from fewfold.learners.base import Params
 from fewfold.studies.result import Result
-from fewfold.studies.text.numbers import number
+from fewfold.studies.text.numbers import number, ranged
 from fewfold.studies.text.vocabulary import Vocabulary, metric_words, vocabulary
-from fewfold.studies.text.wording import metric_name, precision_of_none
+from fewfold.studies.text.wording import (
+    fewer_are_worse,
+    fixed_signature,
+    metric_name,
+    precision_of_none,
+)
 
 _WEIGHTED_SUM = "It gives each feature a weight, and adds them up."
 _LEARNERS = {
@@ -96,6 +101,7 @@ def score_in_words(result: Result, estimate: EstimateJson) -> str:
 def how_estimated(result: Result) -> str:
     """How the headline was made, in a sentence that also says what "held out" means."""
     plan, estimate = result["plan"], result["estimate"]
+    redone = "model refitted" if fixed_signature(result) else "search redone"
     if plan["assess"] in ("632", "632plus"):
         caveat, boot = "", result["bootstrap"]
         close = any(warning["code"] == "632-flatters" for warning in result["warnings"])
@@ -110,19 +116,37 @@ def how_estimated(result: Result) -> str:
         )
     if estimate and "later window" in estimate["method"]:
         return (
-            "Later periods were held out in turn, and predicted by a search redone on earlier "
-            "rows alone."
+            f"Later periods were held out in turn, and predicted by a {redone} on earlier rows "
+            "alone."
         )
     if sites := result["sites"]:
         parts = "Each" if len(sites) == plan["folds"] else f"In {plan['folds']} parts, each"
         return (
-            f"{parts} of the {len(sites):,} sites was held out in turn, and predicted by a search "
-            "redone without it. The estimate is the average to expect at new sites."
+            f"{parts} of the {len(sites):,} sites was held out in turn, and predicted by a "
+            f"{redone} without it. The estimate is the average to expect at new sites."
         )
-    again = f", for {plan['repeats']} different splits" * (plan["repeats"] > 1)
+    again = f", {plan['repeats']} times over" * (plan["repeats"] > 1)
     return (
-        f"The rows were split into {counted(plan['folds'], 'part')}. Each was held out in turn, "
-        f"and predicted by a search redone without it{again} (nested cross-validation)."
+        f"Each of {counted(plan['folds'], 'part')} of the rows was held out in turn, and predicted "
+        f"by a {redone} without it{again} (nested cross-validation)."
+    )
+
+
+def other_choices(result: Result) -> str:
+    """Why a model without chosen features does not have the baseline's score, if it does not."""
+    rows, estimate, baseline = (
+        result["leaderboard"],
+        result["estimate"],
+        result["references"]["baseline"],
+    )
+    others = sum(row["wins"] for row in rows if row["role"] != "baseline")
+    bare = len(result["model"]["features"]) == len(result["model"]["kept"])
+    if not (bare and others and estimate and baseline) or ranged(estimate) == ranged(baseline):
+        return ""
+    took = "further features" if result["model"]["kept"] else "some features"
+    return (
+        f"The estimate is not the baseline's, since the search took {took} in {others:,} of "
+        f"{sum(row['wins'] for row in rows):,} splits."
     )
 
 
@@ -139,9 +163,10 @@ def learner_meaning(name: str) -> str:
     return _LEARNERS.get(name, "")
 
 
-def settings_in_words(params: Params) -> str:
-    """A learner's hyperparameters, each with what it does."""
-    return "; ".join(_setting(name, value) for name, value in params.items())
+def settings_in_words(params: Params, explained: bool = True) -> str:
+    """A learner's hyperparameters, each with what it does unless that is not wanted."""
+    texts = (_setting(name, value) for name, value in params.items())
+    return "; ".join(text if explained else text.partition(" (")[0] for text in texts)
 
 
 def _setting(name: str, value: object) -> str:
@@ -154,11 +179,23 @@ def _setting(name: str, value: object) -> str:
 
 
 def why_this_size(result: Result) -> str:
-    """A clause that says why the model has no feature, or all of them."""
-    if any(value is not None for value in result["constraint"].values()):
+    """A clause that says why the model has no feature, or all of them.
+
+    The search never sees the held-out scores by size, so those may tell another story.
+    """
+    if any(value is not None for value in result["constraint"].values()) or fixed_signature(result):
         return "this was fixed by hand"
-    if not result["model"]["features"]:
-        return "in the search, no subset was shown to do better than using no feature"
-    if any(row["role"] == "selection" for row in result["leaderboard"]):
-        return "in the search, no subset did as well"
-    return "no selection was tried"
+    curve, size = result["curve"], len(result["model"]["features"])
+    losses = {p["size"]: p["loss"] for p in (curve["points"] if curve else ()) if p["loss"]}
+    if not size:
+        if any(loss["high"] < 0 for loss in losses.values()):
+            return "the search took none, though some lists did better on held-out rows"
+        return "no subset was shown to do better than using no feature"
+    if not any(row["role"] == "selection" for row in result["leaderboard"]):
+        return "no selection was tried"
+    enough = curve["enough"] if curve else None
+    if enough and enough["size"] is not None:
+        return f"the search took them all, though {enough['size']:,} would be enough"
+    if fewer_are_worse(result):
+        return "every shorter list did worse"
+    return "the search took them all, as no shorter list was shown to be enough"

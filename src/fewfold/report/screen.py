@@ -3,12 +3,13 @@
 import math
 import textwrap
 from collections.abc import Iterator
+from enum import IntEnum
 from pathlib import Path
 
 from fewfold.assessment.leaderboard import bootstrap_columns
 from fewfold.assessment.operating_point import Rates, one_class_only
 from fewfold.data.notice import Notice
-from fewfold.errors import counted, listed, unpadded
+from fewfold.errors import counted, listed, quoted, unpadded
 from fewfold.execution.memory import amount
 from fewfold.export.privacy import needs_care
 from fewfold.ledger.records import Ledger
@@ -18,6 +19,7 @@ from fewfold.report.command import choose_command
 from fewfold.report.equation import best_linear, linear_in_words
 from fewfold.report.meaning import (
     how_estimated,
+    other_choices,
     score_in_words,
     settings_in_words,
     why_this_size,
@@ -32,11 +34,13 @@ from fewfold.studies.text.costs import (
     over_budget,
 )
 from fewfold.studies.text.labels import by_file, labelled_list
-from fewfold.studies.text.names import model_in_words, unselected_learners
-from fewfold.studies.text.numbers import moment, number, percent, ranged, span
+from fewfold.studies.text.names import model_in_words, selector_name, unselected_learners
+from fewfold.studies.text.numbers import bracketed, moment, number, percent, ranged, span
 from fewfold.studies.text.vocabulary import vocabulary
 from fewfold.studies.text.weights import population_in_words
 from fewfold.studies.text.wording import (
+    auc_in_words,
+    baseline_in_words,
     baseline_name,
     contender_name,
     far_from_estimate,
@@ -51,10 +55,20 @@ from fewfold.studies.text.wording import (
 )
 from fewfold.studies.validation import missed_in_test
 
-Line = tuple[str, str]
+
+class _Spare(IntEnum):
+    """What gives way on a full screen, first to last. The report has all of it."""
+
+    THIRD_ADVICE, STABLE_NAMES, SETTINGS, HOW_ESTIMATED, SECOND_ADVICE = range(5)
+    VALUES_IN_TABLE, OPTIMISTIC, EQUATION, UNSELECTED, CLAIMS, STABILITY, SIZES = range(5, 12)
+
+
+# A label, its text and, if it can be spared, when.
+Line = tuple[str, str] | tuple[str, str, _Spare]
 
 _WIDTH, _INDENT = 100, 14
-_MOST_NAMES, _MOST_SITES, _MOST_ADVICE = 20, 10, 3
+_MOST_LINES = 27  # Of 30, since the command adds where the files are.
+_MOST_NAMES, _MOST_SITES, _MOST_ROWS = 20, 10, 4
 _HEADINGS = {"training": "training", "out_of_bag": "out of bag", "632": ".632", "632plus": ".632+"}
 
 
@@ -63,19 +77,19 @@ def screen(result: Result, serious: bool = True) -> str:
 
     serious: lead with the serious warnings. A failed learner leads in any case.
     """
-    blocks = (
-        _alarms(result, serious),
-        _choice(result),
-        _estimates(result),
-        _risk_groups(result),
-        _sites(result),
-        _operating_point(result),
-        _sizes(result),
-        _cautions(result),
-    )
-    texts = ["\n".join(_wrapped(*line) for line in block) for block in blocks]
+    parts = (_choice, _estimates, _risk_groups, _sites, _operating_point, _sizes, _cautions)
+    blocks = [list(_alarms(result, serious)), *(list(part(result)) for part in parts)]
+    for spared in range(len(_Spare) + 1):
+        texts = ["\n".join(_shown(block, spared)) for block in blocks]
+        if len("\n\n".join(filter(None, texts)).splitlines()) <= _MOST_LINES:
+            break
     texts.insert(-2, _comparison(result))
-    return "\n\n".join(text for text in texts if text)
+    return "\n\n".join(filter(None, texts))
+
+
+def _shown(block: list[Line], spared: int) -> Iterator[str]:
+    """The lines that are left once so many kinds have been spared."""
+    return (_wrapped(*line[:2]) for line in block if len(line) == 2 or line[2] >= spared)
 
 
 def equation_lines(result: Result, ledger: Ledger, out: Path) -> str:
@@ -139,9 +153,9 @@ def _choice(result: Result) -> Iterator[Line]:
     stored = f" ({amount(model['bytes'])} on disk)" if model["bytes"] else ""
     yield "Model", model_in_words(result) + stored
     if model["params"]:
-        yield "  Settings", settings_in_words(model["params"])
+        yield "  Settings", settings_in_words(model["params"]), _Spare.SETTINGS
     if not result["equation"]:
-        yield "  Equation", f"This model has none. {linear_in_words(result)}"
+        yield "  Equation", f"This model has none. {linear_in_words(result)}", _Spare.EQUATION
     if needs_care(result["privacy"]):
         yield "  Privacy", result["privacy"]["message"]
 
@@ -157,37 +171,29 @@ def _estimates(result: Result) -> Iterator[Line]:
     headline, references, metric = result["estimate"], result["references"], measure_name(result)
     words = vocabulary(result)
     if headline:
-        yield "Estimate", f"{metric} {ranged(headline)}"
+        yield "Estimate", f"{metric} {ranged(headline)}{_auc(result)}"
         yield "", score_in_words(result, headline)
-        yield "", how_estimated(result)
-        baseline = (
-            "guessing"
-            if fixed_signature(result)
-            else "kept features alone"
-            if result["model"]["kept"]
-            else f"always predicting the {words.guess(result)}"
-        )
-        baseline += out_of_bag(references["baseline"]) + words.baseline_note(result)
+        yield "", how_estimated(result), _Spare.HOW_ESTIMATED
+        if others := other_choices(result):
+            yield "", others
+        baseline = baseline_in_words(result) + words.baseline_note(result)
+        baseline += out_of_bag(references["baseline"])
         yield "  Baseline", f"{ranged(references['baseline'])}: {baseline}"
         if last := references["last_value"]:
             yield "  Last value", f"{ranged(last)}: repeating the last training row's target"
-        if (whole := references["all_features"]) and len(result["model"]["kept"]) < result[
-            "features"
-        ]:
+        yield from _gain(result)
+        # A model of all features has the estimate for its score.
+        selected = len(result["model"]["features"]) < result["features"]
+        if selected and (whole := references["all_features"]):
             how = unselected_learners(result) + out_of_bag(whole)
             over = " (over the budget)" * over_budget(result)
-            yield "  Unselected", f"{ranged(whole)}: all features{over}, by {how}"
+            yield (
+                "  Unselected",
+                f"{ranged(whole)}: all features{over}, by {how}",
+                _Spare.UNSELECTED,
+            )
     else:
         yield "Estimate", "none was made" if result["plan"]["assess"] == "none" else "undefined"
-    if headline and result["model"]["kept"] and (beaten := result["gains"]["baseline"]):
-        luck = ", which the kept features alone fell short of" * (
-            beaten != "kept features" and not fixed_signature(result)
-        )
-        gain, how = (
-            result["gains"]["over_baseline"],
-            ", out of bag" * (not result["plan"]["repeats"]),
-        )
-        yield "  Gain", f"{ranged(gain)} over {baseline_name(beaten)}{how}{luck}"
     if proof := proved_by_another_measure(result):
         yield "Signal", proof
     if boot := result["bootstrap"]:
@@ -205,7 +211,10 @@ def _estimates(result: Result) -> Iterator[Line]:
             if details and "weights" in details
             else ""
         )
-        yield "Test", f"{metric} {ranged(test)}, on the {test['method']}{tested}"
+        yield (
+            "Test",
+            f"{metric} {ranged(test)}{_auc(result, True)}, on the {test['method']}{tested}",
+        )
         if far := far_from_estimate(result):
             yield "", sentence(far)
         for row in (details["over_kept"] or [])[:1] if details else ():
@@ -219,6 +228,23 @@ def _estimates(result: Result) -> Iterator[Line]:
         )
         luck = f"how often the search did as well with the target shuffled, in {runs}"
         yield "Permutation", f"p = {result['p_value']:.2g}{added}: {luck}"
+
+
+def _auc(result: Result, test: bool = False) -> str:
+    return f", {auc}" if (auc := auc_in_words(result, test, brief=True)) else ""
+
+
+def _gain(result: Result) -> Iterator[Line]:
+    """What other features add to the kept ones."""
+    if (
+        result["model"]["kept"]
+        and not fixed_signature(result)
+        and (beaten := result["gains"]["baseline"])
+    ):
+        how = ", out of bag" * (not result["plan"]["repeats"])
+        luck = ", which the kept features alone fell short of" * (beaten != "kept features")
+        gain = ranged(result["gains"]["over_baseline"])
+        yield "  Gain", f"{gain} over {baseline_name(beaten)}{how}{luck}"
 
 
 def _comparison(result: Result) -> str:
@@ -257,7 +283,7 @@ def _risk_groups(result: Result) -> Iterator[Line]:
     seen = ", ".join(
         percent(g["observed"]["value"]) if g["observed"] else "unknown" for g in groups
     )
-    by = f"risk of the event by the time {moment(found['horizon'])}"
+    by = f"risk of the event by {result['target']} = {moment(found['horizon'])}"
     yield "Risk groups", f"{by}, in {len(groups)} groups of held-out rows"
     yield "  Predicted", due
     yield "  Observed", f"{seen} ({found['estimator']})"
@@ -300,11 +326,12 @@ def _operating_point(result: Result) -> Iterator[Line]:
 
 
 def _rates(label: str, rates: Rates) -> Iterator[Line]:
-    sensitivity, specificity = ranged(rates["sensitivity"]), ranged(rates["specificity"])
+    sensitivity, specificity = bracketed(rates["sensitivity"]), bracketed(rates["specificity"])
     yield label, f"sensitivity {sensitivity}, specificity {specificity}"
     values = rates["at_prevalence"] or rates["in_table"]
-    right = f"positive {ranged(values['positive'])}, negative {ranged(values['negative'])}"
-    yield "", f"predictive values where {100 * values['prevalence']:.3g}% are positive: {right}"
+    right = f"positive {bracketed(values['positive'])}, negative {bracketed(values['negative'])}"
+    text = f"predictive values where {100 * values['prevalence']:.3g}% are positive: {right}"
+    yield ("", text) if rates["at_prevalence"] else ("", text, _Spare.VALUES_IN_TABLE)
 
 
 def _sizes(result: Result) -> Iterator[Line]:
@@ -315,24 +342,43 @@ def _sizes(result: Result) -> Iterator[Line]:
     if (curve := result["curve"]) is None or nothing_fitted(result):
         return
     if curve["enough"] and curve["enough"]["verdict"] != "fixed":
-        yield "How many", curve["enough"]["sentence"]
+        yield "How many", curve["enough"]["sentence"], _Spare.SIZES
     best = curve["best_subset"]
     if best and best["features"] and curve["delivered_size"] == result["features"]:
         named = labelled_list(best["features"], result, _MOST_NAMES)
-        yield "Best subset", f"{best['size']:,} by {best['selector']}: {named}"
-        yield "", f"Selecting scored {ranged(best['estimate'])}."
+        yield (
+            "Best subset",
+            f"{best['size']:,} by {selector_name(result, best['selector'])}: {named}",
+        )
 
 
 def _cautions(result: Result) -> Iterator[Line]:
-    if (optimistic := result["optimistic"]) and (optimistic["gap"] or 0) > 0:
+    selected = len(result["model"]["features"]) < result["features"]
+    if selected and (optimistic := result["optimistic"]) and (optimistic["gap"] or 0) > 0:
         naive = optimistic["select_then_validate"]
         claim = f"choosing features before holding rows out would claim {number(naive)}"
-        yield "Optimistic", claim
+        yield "Optimistic", claim, _Spare.OPTIMISTIC
     if groups := selection_groups(result):
-        yield "Stability", stability_in_words(result)
+        yield "Stability", stability_in_words(result), _Spare.STABILITY
         for word, names in groups.items() if len(groups) > 1 else ():
-            yield f"  {word.capitalize()}", listed(names, _MOST_NAMES)
+            yield f"  {word.capitalize()}", listed(names, _MOST_NAMES), _Spare.STABLE_NAMES
     if (claims := result["claims"]) and not claims["reason"]:
-        yield "Claims", backing(result)
-    for at, advice in enumerate(result["advice"][:_MOST_ADVICE]):
-        yield "" if at else "Advice", advice["message"]
+        yield "Claims", backing(result), _Spare.CLAIMS
+    texts = [
+        advice["message"] + _suspects(result) * (advice["code"] == "suspect-rows")
+        for advice in result["advice"]
+    ]
+    yield from (("Advice", text) for text in texts[:1])
+    for text, spare in zip(texts[1:], (_Spare.SECOND_ADVICE, _Spare.THIRD_ADVICE), strict=False):
+        yield "", text, spare
+
+
+def _suspects(result: Result) -> str:
+    """The rows that the advice counts. An older study's advice names them itself."""
+    missed = result["diagnostics"]["missed"]
+    if not (missed and (count := missed["suspects"])):
+        return ""
+    worst = [row["row"] for row in missed["rows"][: min(count, _MOST_ROWS)]]
+    return (
+        f" {'See' if count <= _MOST_ROWS else 'Start with'} row{'s' * (count > 1)} {quoted(worst)}."
+    )

@@ -16,6 +16,7 @@ from fewfold.report.spreadsheet import to_csv
 from fewfold.studies.result import Result
 from fewfold.studies.text.labels import with_facts
 from fewfold.studies.text.vocabulary import vocabulary
+from fewfold.studies.text.vocabulary.classes import class_name
 
 
 class FeatureRow(NamedTuple):
@@ -75,7 +76,7 @@ def _directions(result: Result) -> dict[str, str]:
         elif effect["span"]:
             curve = effect["predictions"][effect["curve"]]
             top = effect["grid"][curve.index(max(curve))]
-            words = f"{vocabulary(result).peak(effect['curve'])} at {top}"
+            words = f'"{top}" gives {vocabulary(result).peak(result, effect["curve"])}'
         else:
             words = "no effect"
         found[effect["feature"]] = words
@@ -84,7 +85,7 @@ def _directions(result: Result) -> dict[str, str]:
 
 def _direction(result: Result, trend: str, favours: str | None) -> str:
     if favours is not None:
-        return f"higher favours {favours}"
+        return f"higher favours {class_name(result, favours)}"
     outcome = vocabulary(result).raised(result["target"])
     return {
         "rises": f"higher raises {outcome}",

@@ -3,16 +3,17 @@
 from fewfold.data.facts import class_shares
 from fewfold.diagnostics.bias_variance import FitGap
 from fewfold.diagnostics.remedies import Contrast, FlexibleModel
-from fewfold.errors import counted, quoted
+from fewfold.errors import counted
 from fewfold.metrics import METRICS
 from fewfold.studies.result import Result
 from fewfold.studies.text.costs import over_budget
-from fewfold.studies.text.numbers import number, percent
+from fewfold.studies.text.numbers import number, percent, rounded
 from fewfold.studies.text.vocabulary import vocabulary
 from fewfold.studies.text.vocabulary.classes import FEW_ROWS
 from fewfold.studies.text.wording import (
     comparison_name,
     fewer_are_worse,
+    is_serious,
     measure_name,
     metric_name,
     signal_proved,
@@ -21,8 +22,6 @@ from fewfold.studies.text.wording import (
 _SOLVED = 0.05  # Of the error of guessing: so little is left that nothing needs a remedy.
 _WORTH_SAYING = 0.15  # Of the error, for a remedy's gain.
 _FAIR_TRIAL_ROWS = 1_400  # Models that lose on a small sample might win on all rows.
-# A row whose class got more than this may be missed merely because the classes overlap.
-_SUSPECT_PROBABILITY = 0.2
 _LEARNERS = {"bagging": "forest", "boosting": "boosting", "knn-selected": "knn"}
 
 
@@ -33,7 +32,13 @@ def _fit(result: Result) -> FitGap:
 
 
 def _error(result: Result) -> str:
-    return metric_name(result["diagnostics"]["error"])
+    name = metric_name(result["diagnostics"]["error"])
+    return f"{name} rate" if result["classes"] else name
+
+
+def _held_out(result: Result) -> str:
+    """A bootstrap's headline blends this score with another, so the two must not share a name."""
+    return "held-out rows" if result["plan"]["repeats"] else "out-of-bag rows"
 
 
 def _solved(result: Result) -> bool:
@@ -66,7 +71,10 @@ def flexible(result: Result) -> FlexibleModel | None:
     ):
         return None
     reach = contrast["gain"]["value"] - contrast["gain"]["low"] if contrast["gain"] else 0.0
-    learnt = contrast["after"] + reach < _fit(result)["guessing"]
+    guessing = _fit(result)["guessing"]
+    if result["diagnostics"]["error"] == "error":  # Of even classes, a split's guess is unlucky.
+        guessing = min(guessing, 1 - max(class_shares(result).values()))
+    learnt = contrast["after"] + reach < guessing
     return contrast if learnt and not (_rests_on_few(result) or _drifts(result)) else None
 
 
@@ -85,7 +93,7 @@ def bias(result: Result) -> str | None:
     if contrast is None or _solved(result) or fit["training"] <= contrast["after"]:
         return None
     return (
-        f"The model is too rigid (bias): its {_error(result)} is {number(fit['training'])} even on "
+        f"The model is too rigid: its {_error(result)} is {number(fit['training'])} even on "
         f"its training rows, while {comparison_name(contrast['model'])} reached "
         f"{number(contrast['after'])} on held-out ones. Try --learn {_LEARNERS[contrast['model']]}."
     )
@@ -96,9 +104,10 @@ def other_learner(result: Result) -> str | None:
     if contrast is None or _solved(result) or bias(result):
         return None
     return (
-        f"Another learner should do better: {comparison_name(contrast['model'])} had a held-out "
-        f"{_error(result)} of {number(contrast['after'])}, against this procedure's "
-        f"{number(contrast['before'])}. Try --learn {_LEARNERS[contrast['model']]}."
+        f"Another kind of model should do better: in a trial on held-out rows, "
+        f"{comparison_name(contrast['model'])} lowered the {_error(result)} by "
+        f"{number(contrast['before'] - contrast['after'])}. "
+        f"Try --learn {_LEARNERS[contrast['model']]}."
     )
 
 
@@ -112,8 +121,8 @@ def variance(result: Result) -> str | None:
     spare = spare and not (selection_costs(result) or fewer_are_worse(result))
     cures = "More rows" + " or fewer features" * spare
     return (
-        f"The model learns its training rows too closely (variance): {_error(result)} "
-        f"{number(fit['training'])} on them, {number(fit['held_out'])} on held-out rows. "
+        f"The model overfits: its {_error(result)} is {number(fit['training'])} on its training "
+        f"rows, and {number(fit['held_out'])} on {_held_out(result)}. "
         f"{cures} should narrow the gap."
     )
 
@@ -125,7 +134,7 @@ def ceiling(result: Result) -> str | None:
     if not bayes["forced_errors"] or bayes["floor"] < fit["held_out"] / 2:
         return None
     return (
-        f"Rows with identical features disagree, which forces "
+        f"Some rows have the same features and different classes, which forces "
         f"{counted(bayes['forced_errors'], 'error')} ({percent(bayes['floor'])}) on any model; "
         f"this one misses {percent(fit['held_out'])}. Only new features can lift that ceiling."
     )
@@ -137,18 +146,15 @@ def irrelevant_features(result: Result) -> str | None:
     if not _clear(knn) or knn is None or knn["after"] > knn["before"] / 2:
         return None
     return (
-        f"Most features blur distances: the {_error(result)} of nearest neighbours is "
-        f"{number(knn['before'])} on all {result['features']:,} and {number(knn['after'])} on "
-        f"{knn['features']:,} selected. Keep selecting before any method that rests on distances."
+        f"Most features only add noise: going by the most similar rows, the {_error(result)} is "
+        f"{number(knn['before'])} with all {result['features']:,}, and {number(knn['after'])} with "
+        f"{knn['features']:,} selected. Select features before using any such method."
     )
 
 
 def selection_costs(result: Result) -> str | None:
     """Advice that selection costs accuracy, if all features beat both procedure and baseline."""
-    gain, learner = (
-        result["gains"]["selection_over_all_features"],
-        result["gains"]["selection_learner"],
-    )
+    gain = result["gains"]["selection_over_all_features"]
     whole, own = result["references"]["all_features"], result["estimate"]
     if (
         not (gain and whole and own)
@@ -164,15 +170,14 @@ def selection_costs(result: Result) -> str | None:
         guessing and sign * (surely - guessing["value"]) <= 0
     ):
         return None
+    scores = f"the {measure_name(result)} is {rounded(whole)}, against {rounded(own)}"
     if over_budget(result):
         return (
-            f"All features, which are over the budget, score {number(-gain['value'])} better in "
-            f"{measure_name(result)} with {learner}. A larger --budget may help."
+            f"With all features, which are over the budget, {scores}. A larger --budget may help."
         )
     return (
-        f"Selection has a price here: with {learner}, it costs {number(-gain['value'])} in "
-        f"{measure_name(result)} against all features. The signal is spread over many; if few are "
-        "not a must, allow more, or pass --select none."
+        f"Selection has a price here: with all features {scores}. If a short list is not a must, "
+        "allow more features, or pass --select none."
     )
 
 
@@ -184,9 +189,9 @@ def _last_step(result: Result) -> tuple[float, float, str] | None:
     start = next(point for point in curve["points"] if point["rows"] == step["from_rows"])
     if not (start["estimate"] and end["estimate"]):
         return None
-    before = f"{number(start['estimate']['value'])} with {start['rows']:,}"
-    after = f"{number(end['estimate']['value'])} with {end['rows']:,}"
-    return step["gain"], error, f"{measure_name(result)} {before} training rows, {after}"
+    change = f"{number(abs(step['gain']))} {'better' if step['gain'] > 0 else 'worse'}"
+    rows = f"with {end['rows']:,} training rows than with {start['rows']:,}"
+    return step["gain"], error, f"the {measure_name(result)} is {change} {rows}"
 
 
 def more_rows(result: Result) -> str | None:
@@ -194,7 +199,7 @@ def more_rows(result: Result) -> str | None:
     if found is None or whole is None or found[0] <= max(1.28 * found[1], whole["value"] / 50):
         return None
     more = vocabulary(result).evidence
-    return f"The score still improves as rows are added ({found[2]}): more {more} should help."
+    return f"More {more} should help: {found[2]}."
 
 
 def enough_rows(result: Result) -> str | None:
@@ -208,11 +213,11 @@ def enough_rows(result: Result) -> str | None:
     if found[0] + 2 * found[1] > whole["value"] / 10:
         return None
     more = vocabulary(result).evidence
-    return f"The score has levelled off ({found[2]}): more {more} alone will do little."
+    return f"More {more} alone will do little: {found[2]}."
 
 
 def better_features(result: Result) -> str | None:
-    fit, remedies = _fit(result), result["diagnostics"]["remedies"]
+    remedies = result["diagnostics"]["remedies"]
     if not (remedies and remedies["probes"] and remedies["bagging"]):
         return None
     tried = None if over_budget(result) else remedies["flexible_model"]
@@ -223,46 +228,26 @@ def better_features(result: Result) -> str | None:
     if not fair or more_rows(result):
         return None
     return (
-        f"The features look like the limit: the {_error(result)} is {number(fit['training'])} on "
-        f"training rows and {number(fit['held_out'])} on held-out ones, and trees and nearest "
-        f"neighbours did not clearly do better ({number(tried['after'])} at best). Look for more "
-        "telling features."
+        "The features look like the limit: the model hardly overfits, and other kinds of model did "
+        "not clearly do better. Look for more telling features."
     )
 
 
 def suspect_rows(result: Result) -> str | None:
-    if not (result["diagnostics"]["missed"] and result["classes"]):
+    """It names no row, since advice goes on the page that is passed around."""
+    missed = result["diagnostics"]["missed"]
+    if not (missed and (count := missed["suspects"])) or bias(result):
         return None
-    missed = result["diagnostics"]["missed"]["rows"]
-    # A class that the model mostly misses says nothing against its rows; nor does a probability
-    # that is low only because the class is rare.
-    learnt = {
-        c["class"] for c in result["diagnostics"]["classes"] or () if (c["recall"] or 0) > 0.5
-    }
-    suspects = [
-        row["row"]
-        for row in missed
-        if row["missed"] == row["held_out"]
-        and row["class"] in learnt
-        and row["probability"] < min(_SUSPECT_PROBABILITY, class_shares(result)[row["class"]] / 2)
-    ]
-    if not suspects or bias(result):
-        return None
-    count = f"{'At least ' * (len(suspects) == len(missed) >= 50)}{counted(len(suspects), 'row')}"
-    one = len(suspects) == 1
+    among = f"Of the {missed['count']:,} rows that were usually missed when held out, {count:,}"
+    among = among if count < missed["count"] else f"When held out, {counted(count, 'row')}"
     return (
-        f"{count} {'was' if one else 'were'} missed with confidence whenever held out: "
-        f"{quoted(suspects, 4)}. Where classes overlap, a few such rows are to be expected. Check "
-        f"{'its label' if one else 'their labels'}, but do not drop rows just for being missed: "
-        "that would flatter the estimate."
+        f"{among} {'was' if count == 1 else 'were'} missed every time, with confidence. Where "
+        f"classes overlap, some will be. Check {'its label' if count == 1 else 'their labels'}, "
+        "but drop no row just for being missed: that would flatter the estimate."
     )
 
 
 def nothing_clear(result: Result) -> str:
-    fit = _fit(result)
-    figures = (
-        f"the held-out {_error(result)} is {number(fit['held_out'])}, against "
-        f"{number(fit['training'])} on training rows and {number(fit['guessing'])} for guessing"
-    )
-    opening = "Little error is left" if _solved(result) else "No single limit stands out"
-    return f"{opening}: {figures}. The next step is a test on rows from another source."
+    opening = "Little error is left." if _solved(result) else "No single limit stands out."
+    tested = "test" in result or result["sites"] or is_serious(result, "test-withheld")
+    return opening if tested else f"{opening} The next step is a test on rows from another source."

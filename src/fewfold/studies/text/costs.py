@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from fewfold.diagnostics.bundles import BundleJson
 from fewfold.errors import listed
 from fewfold.ledger.records import Header
 from fewfold.procedure.spending import money
 from fewfold.studies.result import Result
-from fewfold.studies.text.numbers import number, ranged, span
+from fewfold.studies.text.numbers import bracketed, number, ranged
 from fewfold.studies.text.wording import measure_name
 
 _MOST_NAMED = 6
@@ -58,7 +57,9 @@ def bundles_in_words(result: Result) -> str:
     rows = result["bundles"] or []
     texts = []
     if adding := [row for row in rows if row["adds"]]:
-        gains = listed([f"{row['name']} by {_gain(row)}" for row in adding], len(adding))
+        gains = listed(
+            [f"{row['name']} by {bracketed(row['gain'])}" for row in adding], len(adding)
+        )
         texts.append(f"Given the rest, these improve the {measure_name(result)}: {gains}.")
     if others := [row["name"] for row in rows if row["gain"] and not row["adds"]]:
         one = len(others) == 1
@@ -69,30 +70,30 @@ def bundles_in_words(result: Result) -> str:
     return " ".join(texts) or "The bundles could not be compared."
 
 
-def _gain(row: BundleJson) -> str:
-    assert row["gain"] is not None
-    return f"{number(row['gain']['value'])} ({span(row['gain'])})"
-
-
 def budget_methods(result: Result, header: Header) -> Iterator[str]:
     if (cost := result["cost"]) and cost["budget"] is not None:
         frugal = "size_rule" not in header.options and "size" not in header.options
+        bundled = ", with each bundle of features paid for once" * any(header.info.bundle)
+        yield f"No panel could cost more than {money(cost['budget'])}{bundled}."
         yield (
-            f"No panel could cost more than {money(cost['budget'])}, a bundle of features being "
-            "paid for once. Selection went by gain for cost, from several starts and with "
-            "exchanges of bundles"
-            + ", and a smaller panel was allowed a quarter of the margin" * frugal
+            "Selection went by gain per unit of cost, from several starts and with exchanges"
+            + ", and the margin for a smaller panel was a quarter as wide" * frugal
             + "."
         )
 
 
-def cost_methods(result: Result, header: Header) -> Iterator[str]:
+def bundle_methods(result: Result, header: Header) -> Iterator[str]:
+    if rows := [row for row in result["bundles"] or () if row["gain"]]:
+        left_out = "bundle of features" if any(header.info.bundle) else "table"
+        yield (
+            f"We also repeated all steps without each {left_out} in turn, on one round of the same "
+            "splits" + ", with simultaneous intervals (Bonferroni)" * (len(rows) > 1) + "."
+        )
+
+
+def cost_findings(result: Result, header: Header) -> Iterator[str]:
     if (cost := result["cost"]) and cost["panel"] is not None and result["model"]["features"]:
         yield f"The model's features cost {money(cost['panel'])} together."
     if rows := [row for row in result["bundles"] or () if row["gain"]]:
         gains = "; ".join(f"{row['name']}, {ranged(row['gain'])}" for row in rows)
-        yield (
-            "We repeated the procedure without each bundle of features in turn, on one round of "
-            f"the same splits. The paired gains in {measure_name(result)} from including each "
-            f"were: {gains}." + " These intervals hold together (Bonferroni)." * (len(rows) > 1)
-        )
+        yield f"Given the rest, each source's gain in {measure_name(result)} was: {gains}."

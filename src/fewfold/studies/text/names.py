@@ -1,10 +1,10 @@
 """Models and selectors, named for a reader. The methods text has their full names."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from fewfold.citations import Citation
 from fewfold.data.kinds import KINDS, TaskKind
-from fewfold.errors import counted
+from fewfold.errors import counted, listed
 from fewfold.learners import LEARNERS
 from fewfold.selection import SELECTORS
 from fewfold.studies.result import Result
@@ -17,7 +17,6 @@ _LEARNERS = {
     "cox": "Cox regression",
     "lda": "linear discriminant analysis",
     "knn": "nearest neighbours",
-    "additive": "an additive model",
     "adaboost": "AdaBoost",
     "boosting": "gradient-boosted trees",
     "survival-forest": "a random survival forest",
@@ -44,6 +43,11 @@ def joined(names: Iterable[str], word: str = "and") -> str:
     return f"{', '.join(most)} {word} {last}" if most else last
 
 
+def named(names: Sequence[str], most: int) -> str:
+    """`a, b and c`, or `a, b and 4 more`."""
+    return joined(names) if len(names) <= most else listed(names, most)
+
+
 def selector_citation(name: str, kind: TaskKind) -> Citation:
     return SELECTORS[name].citation(kind) if name in SELECTORS else Citation(name)
 
@@ -56,6 +60,9 @@ def learner_citation(name: str, kind: TaskKind) -> Citation:
 def learner_name(result: Result, name: str) -> str:
     if name == "baseline":
         return f"the {vocabulary(result).guess(result)}"
+    if name == "additive":
+        linear = learner_name(result, KINDS[result["task"]].linear_learner)
+        return f"additive {linear.removeprefix('ridge ')}"
     title = _LEARNERS.get(name) or learner_citation(name, KINDS[result["task"]]).title
     return vocabulary(result).method(title)
 

@@ -21,11 +21,20 @@ def number(value: float | None, beside: float = 0.0) -> str:
     return f"{value:.3f}" if 0.001 <= abs(value) < 1 or value in (0, 1) else f"{value:#.3g}"
 
 
+def rounded(estimate: EstimateJson) -> str:
+    """The value alone, with the digits that it has beside its interval."""
+    return number(estimate["value"], estimate["high"] - estimate["low"])
+
+
 def ranged(estimate: EstimateJson | None) -> str:
     if estimate is None:
         return "undefined"
-    value = number(estimate["value"], estimate["high"] - estimate["low"])
-    return f"{value} ({estimate['level']:.0%} interval {span(estimate)})"
+    return f"{rounded(estimate)} ({estimate['level']:.0%} interval {span(estimate)})"
+
+
+def bracketed(estimate: EstimateJson | None) -> str:
+    """`ranged`, for where the interval has been named already."""
+    return "undefined" if estimate is None else f"{rounded(estimate)} ({span(estimate)})"
 
 
 def span(estimate: EstimateJson | None) -> str:

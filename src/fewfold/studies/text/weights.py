@@ -2,18 +2,24 @@
 
 from collections.abc import Iterator
 
+from fewfold.citations import Paper
 from fewfold.data.facts import Population, TableFacts
 from fewfold.data.notice import Notice
 from fewfold.errors import listed
 
+PAPERS = (Paper("Kish 1965", "Survey Sampling. Wiley."),)
 _MOST_CLASSES = 4
+
+
+def _effective_rows(found: Population) -> str:
+    rows = float(f"{found['effective_rows']:.2g}")
+    return f"about {rows:,.0f}"
 
 
 def population_in_words(found: Population) -> str:
     """`No 88.8%, Yes 11.2%; worth about 2,400 rows of equal weight`."""
     shares = [f"{name} {100 * share:.3g}%" for name, share in (found["shares"] or {}).items()]
-    rows = float(f"{found['effective_rows']:.2g}")
-    worth = f"worth about {rows:,.0f} rows of equal weight"
+    worth = f"worth {_effective_rows(found)} rows of equal weight"
     return f"{listed(shares, _MOST_CLASSES)}; {worth}" if shares else worth
 
 
@@ -42,8 +48,7 @@ def weights_notices(facts: TableFacts) -> Iterator[Notice]:
 def weights_methods(facts: TableFacts) -> Iterator[str]:
     if found := facts.get("weights"):
         yield (
-            f"Samples were weighted by {found['column']} in preprocessing, selection, fitting, "
-            "calibration and assessment, so the results describe the population that was sampled. "
-            f"The effective sample size was {found['effective_rows']:,.0f} (Kish 1965). Intervals "
-            "allow for the unequal weights, but not for the strata of a survey."
+            f"Samples were weighted by {found['column']} in every step, so the results describe "
+            f"the population. The effective sample size was {_effective_rows(found)} (Kish 1965). "
+            "Intervals allow for the unequal weights, but not for the strata of a survey."
         )

@@ -7,7 +7,7 @@ from fewfold.assessment.estimate import EstimateJson, value_and_limits
 from fewfold.assessment.leaderboard import LeaderboardRow
 from fewfold.assessment.signal import CHANCE, Evidence
 from fewfold.studies.result import Result, Validation
-from fewfold.studies.text.numbers import percent, ranged
+from fewfold.studies.text.numbers import bracketed, percent, ranged
 from fewfold.studies.text.vocabulary import metric_words, vocabulary
 
 _BASELINES: dict[Baseline, str] = {
@@ -79,14 +79,14 @@ def baseline_in_words(result: Result) -> str:
     return f"always predicting the {vocabulary(result).guess(result)}"
 
 
-def auc_in_words(result: Result, test: bool = False) -> str:
+def auc_in_words(result: Result, test: bool = False, brief: bool = False) -> str:
     """`ROC AUC 0.91 (95% interval ...)`, where there are two classes and another metric."""
     measures = result.get("test_performance") if test else result["performance"]
     name = metric_name("roc_auc")
     if result["positive"] is None or metric_name(result["metric"]) == name or not measures:
         return ""
     auc = measures.get("roc_auc")
-    return f"{name} {ranged(auc)}{out_of_bag(auc)}" if auc else ""
+    return f"{name} {(bracketed if brief else ranged)(auc)}{out_of_bag(auc)}" if auc else ""
 
 
 def delivered_rates(result: Result) -> dict[str, float]:

@@ -84,7 +84,6 @@ class Vocabulary:
     wide_gap, narrow_gap = 0.25, 0.125
     fit_template = "bias-variance.html"
 
-    independent_evidence = "independent samples"
     level_mean = "mean of the target"
     stratified = ""
     association_model = "linear model"
@@ -186,9 +185,9 @@ class Vocabulary:
         """What a feature raises or lowers."""
         return target
 
-    def peak(self, curve: str) -> str:
-        """What holds at the level of a category where an effect's curve is highest."""
-        return f"{curve} is highest"
+    def peak(self, facts: TableFacts, curve: str) -> str:
+        """What a category's level gives, where an effect's curve is highest."""
+        return f"the highest {curve}"
 
     def effect_axis(self, curve: str, short: str) -> str:
         """The label for an effect's curve, given its name in full and shortened."""
@@ -203,14 +202,8 @@ class Vocabulary:
     def table_methods(self, result: "Result") -> Iterable[str]:
         return ()
 
-    def preprocessing_methods(self, result: "Result") -> Iterable[str]:
-        return ()
-
-    def tuning_error(self, loss: str) -> str:
-        """A clause on the loss by which contenders were compared."""
-        return f", measuring error by the {loss}"
-
-    def calibration_methods(self, result: "Result") -> Iterable[str]:
+    def calibration_methods(self, scoring: Sequence[str]) -> Iterable[str]:
+        """`scoring` names the models whose scores are no probabilities."""
         return ()
 
     def measure_methods(self, result: "Result") -> Iterable[str]:

@@ -9,7 +9,7 @@ from fewfold.data.facts import TableFacts, class_shares
 from fewfold.data.target import Target
 from fewfold.data.task import Label
 from fewfold.errors import listed
-from fewfold.studies.text.numbers import number, whole_percent
+from fewfold.studies.text.numbers import whole_percent
 from fewfold.studies.text.vocabulary.base import MetricWords, Ratio, Vocabulary
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fewfold.studies.result import Result, Validation
 
 FEW_ROWS = 5
+_ANSWERS = ("yes", "no", "true", "false")
 _MOST_CLASSES, _MOST_IN_HEADER = 6, 4
 
 
@@ -31,6 +32,12 @@ def class_counts(facts: "TableFacts | Validation") -> str:
         for name, rows in classes.items()
     )
     return ", ".join(counts) if len(classes) <= _MOST_IN_HEADER else ""
+
+
+def class_name(facts: "TableFacts | Validation", label: str) -> str:
+    """`tumour`; or `grade = 3`, for a label that means nothing by itself."""
+    telling = sum(map(str.isalpha, label)) > 1 and label.casefold() not in _ANSWERS
+    return label if telling else f"{facts['target']} = {label}"
 
 
 def _sizes(facts: TableFacts) -> dict[str, int]:
@@ -182,7 +189,7 @@ class ClassVocabulary(Vocabulary):
         share = max(class_shares(result).values())
         score = share if metric == "accuracy" else 1 - share
         differs = abs(score - baseline["value"]) >= 0.01
-        return f"; on all rows it scores {number(score)}" if differs else ""
+        return " of the training rows, which may not be that of the held-out ones" * differs
 
     def placeholders(self, facts: TableFacts) -> dict[str, str]:
         return {
@@ -223,8 +230,8 @@ class ClassVocabulary(Vocabulary):
         )
         return Ratio("odds_ratio", meaning) if equation["link"] == "logit" else None
 
-    def peak(self, curve: str) -> str:
-        return f"{curve} is likeliest"
+    def peak(self, facts: TableFacts, curve: str) -> str:
+        return f"the highest chance of {class_name(facts, curve)}"
 
     def effect_axis(self, curve: str, short: str) -> str:
         return f"chance of {short}"
@@ -232,8 +239,7 @@ class ClassVocabulary(Vocabulary):
     def truth_columns(self, truth: Target, classes: Sequence[Label]) -> dict[str, list[Any]]:
         return {"truth": [classes[code] for code in truth.y.tolist()]}
 
-    def calibration_methods(self, result: "Result") -> Iterator[str]:
-        yield (
-            "Except for logistic regression, a model's scores were calibrated (turned into "
-            "probabilities) by a logistic fit to its predictions in that validation."
-        )
+    def calibration_methods(self, scoring: Sequence[str]) -> Iterator[str]:
+        if scoring:
+            models = scoring[0] if len(scoring) == 1 else "models that give no probabilities"
+            yield f"The scores of {models} were calibrated by a logistic fit in that validation."

@@ -51,7 +51,7 @@ _METRICS = {
         sentence=f"among new rows, {_OUTLASTED}",
     ),
     "uno_c": replace(
-        _USUAL["uno_c"], sentence=f"for new rows' events by the time {{horizon}}, {_OUTLASTED}"
+        _USUAL["uno_c"], sentence=f"for new rows' events by {{horizon}}, {_OUTLASTED}"
     ),
     "horizon_auc": replace(
         _USUAL["horizon_auc"],
@@ -127,7 +127,10 @@ class CompetingVocabulary(SurvivalVocabulary):
             "a competing event, weighted by its chance of still being followed."
         )
         methods = {
-            name for row in result["leaderboard"] for name in (row["selector"], row["learner"])
+            row[part]
+            for row in result["leaderboard"]
+            if row["eligible"]
+            for part in ("selector", "learner")
         }
         if methods & {"survival-forest", "averaging"}:
             yield "In forests, such a sample stayed at risk until its median time of censoring."

@@ -1,6 +1,6 @@
 """The words for an outcome that is a number."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
@@ -81,10 +81,3 @@ class NumberVocabulary(Vocabulary):
             on_screen=True,
         ),
     }
-
-    def preprocessing_methods(self, result: "Result") -> Iterator[str]:
-        yield "Far values of the target were limited too, for fitting but not for scoring."
-
-    def tuning_error(self, loss: str) -> str:
-        """The loss is the study's own metric, so it goes without saying."""
-        return ""

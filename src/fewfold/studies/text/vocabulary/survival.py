@@ -65,20 +65,20 @@ _METRICS = {
     "uno_c": MetricWords(
         "Uno's C",
         "The same for events up to the horizon, weighted to allow for censoring.",
-        "of two new rows, at least one with the event by the time {horizon}, " + _CONCORDANT,
+        "of two new rows, at least one with the event by {horizon}, " + _CONCORDANT,
     ),
     "horizon_auc": MetricWords(
         "AUC at the horizon",
         "How often a row that had the event by the horizon had a higher risk score than one that "
         "did not; 0.5 is chance. Also called the time-dependent AUC.",
-        "of two new rows, one with the event by the time {horizon} and one without, it will give "
+        "of two new rows, one with the event by {horizon} and one without, it will give "
         "the first the higher risk about {n} times in {base} {among}. A coin toss gets half.",
         on_screen=True,
     ),
     "horizon_brier": MetricWords(
         "Brier score at the horizon",
         "The mean squared error of the risk by the horizon; 0 is perfect.",
-        "on new rows the squared gap between its risk of the event by the time {horizon} and the "
+        "on new rows the squared gap between its risk of the event by {horizon} and the "
         "outcome (0 or 1) will average about {value}, where 0 is perfect.",
         on_screen=True,
     ),
@@ -126,7 +126,6 @@ class SurvivalVocabulary(Vocabulary):
     wide_gap = math.inf  # The report counts the events, in place of weighing bias and variance.
     fit_template = "events.html"
 
-    independent_evidence = "independent samples and events"
     level_mean = "mean martingale residual"
     stratified = "event-stratified "
     association_model = "Cox model"
@@ -144,6 +143,10 @@ class SurvivalVocabulary(Vocabulary):
 
     def other_endings(self, facts: TableFacts) -> str:
         return f"{self.censored(facts):,} censored"
+
+    def moment(self, facts: "TableFacts | Validation") -> str:
+        """`years = 5`: the horizon with its column, which is all that is known of its unit."""
+        return f"{facts['target']} = {_horizon(facts)}"
 
     def horizon_note(self, facts: TableFacts) -> str:
         return f"The horizon is the time {_horizon(facts)}, in the unit of “{facts['target']}”."
@@ -180,7 +183,7 @@ class SurvivalVocabulary(Vocabulary):
         return f"same {self.same_outputs}"
 
     def placeholders(self, facts: TableFacts) -> dict[str, str]:
-        return {"horizon": _horizon(facts)}
+        return {"horizon": self.moment(facts)}
 
     def interval_note(self, result: "Result") -> str:
         note = f"Its width depends on the {_events(result)} more than on the number of rows."
@@ -225,8 +228,8 @@ class SurvivalVocabulary(Vocabulary):
     def raised(self, target: str) -> str:
         return "the risk"
 
-    def peak(self, curve: str) -> str:
-        return "risk is highest"
+    def peak(self, facts: TableFacts, curve: str) -> str:
+        return "the highest risk"
 
     def effect_axis(self, curve: str, short: str) -> str:
         return curve
@@ -239,7 +242,7 @@ class SurvivalVocabulary(Vocabulary):
         seen = counted(facts["events"], "sample")
         yield f"The event ({_event(facts)}) was seen in {seen}, with {self.other_endings(result)}."
         if (median := facts["median_follow_up"]) is not None:
-            yield f"The median follow-up was {number(median)}, by the reverse Kaplan-Meier method."
+            yield f"The median follow-up was {number(median)} (reverse Kaplan-Meier)."
         yield from self.ending_methods(result)
 
     def ending_methods(self, result: "Result") -> Iterator[str]:
@@ -248,29 +251,31 @@ class SurvivalVocabulary(Vocabulary):
             "entry were not modelled."
         )
 
-    def calibration_methods(self, result: "Result") -> Iterator[str]:
+    def calibration_methods(self, scoring: Sequence[str]) -> Iterator[str]:
         yield (
-            f"A model's risk scores were rescaled by a {self.regression} regression on its "
-            "predictions in that validation (after Van Houwelingen and le Cessie 1990), unless an "
-            f"ordinary {self.regression} model did about as well as it stood. Those predictions "
-            f"also gave the baseline {self.baseline}."
+            f"That validation also gave the baseline {self.baseline} and, unless an ordinary "
+            f"{self.regression} model did about as well, a shrinkage of the risk scores (after Van "
+            "Houwelingen and le Cessie 1990)."
         )
 
     def measure_methods(self, result: "Result") -> Iterator[str]:
         if result["performance"] or "test" in result:
             yield (
-                "Discrimination was measured by Harrell's C (Harrell et al. 1982) and, with a "
-                f"horizon of {_horizon(result)}, by Uno's C (Uno et al. 2011) and the "
-                "time-dependent AUC (Blanche et al. 2013), comparing only samples that one model "
-                "had predicted."
+                "Discrimination was measured within each held-out set by Harrell's C (Harrell et "
+                f"al. 1982) and, up to {self.moment(result)}, by Uno's C (Uno et al. "
+                "2011) and the time-dependent AUC (Blanche et al. 2013)."
             )
             yield from self.scoring_methods()
+        if (found := result["diagnostics"]["survival"]) and found["proportionality"]:
+            yield (
+                f"Proportional {self.hazard}s were tested on held-out scores (Grambsch and "
+                "Therneau 1994)."
+            )
 
     def scoring_methods(self) -> Iterator[str]:
         yield (
-            "Predicted survival was scored by the Brier score, weighted for censoring (Graf et al. "
-            "1999), and compared with the observed survival (Kaplan and Meier 1958) at that "
-            "horizon."
+            "Predicted survival at that horizon was judged by the censoring-weighted Brier score "
+            "(Graf et al. 1999) and against that observed (Kaplan and Meier 1958)."
         )
 
     def result_methods(self, result: "Result") -> Iterator[str]:
@@ -289,7 +294,6 @@ class SurvivalVocabulary(Vocabulary):
         if drift := found["proportionality"]:
             clear = any(warning["code"] == "non-proportional" for warning in result["warnings"])
             yield (
-                f"A test of proportional {self.hazard}s for the held-out risk score gave "
-                f"{p_value_text(drift['p_value'])} (Grambsch and Therneau 1994)"
-                f"{', so its effect should be read as an average over time' * clear}."
+                f"The test of proportional {self.hazard}s gave {p_value_text(drift['p_value'])}"
+                f"{', so each effect should be read as an average over time' * clear}."
             )

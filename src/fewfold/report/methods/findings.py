@@ -1,34 +1,47 @@
-"""The last part of the methods paragraph: what the study found."""
+"""The results, as a paragraph for a paper."""
 
 from collections.abc import Iterator
 
 from fewfold.assessment.operating_point import Rates, one_class_only
 from fewfold.assessment.performance import Performance
-from fewfold.data.notice import Notice
 from fewfold.errors import counted, listed
 from fewfold.ledger.records import Header
 from fewfold.report import claims
+from fewfold.report.meaning import settings_in_words
 from fewfold.studies.result import Result
 from fewfold.studies.text.advice import nothing_fitted
+from fewfold.studies.text.costs import cost_findings
+from fewfold.studies.text.labels import by_file, labelled
+from fewfold.studies.text.names import model_in_words, named
 from fewfold.studies.text.numbers import number, ranged
 from fewfold.studies.text.vocabulary import vocabulary
 from fewfold.studies.text.wording import (
+    auc_in_words,
+    baseline_in_words,
     evidence_in_words,
-    fixed_signature,
     is_serious,
     measure_name,
     out_of_bag,
     precision_of_none,
+    proved_by_another_measure,
     sentence,
+    signal_proved,
+    skill_in_words,
     stability_in_words,
 )
 
-_MOST_SITES = 10
+_MOST_SITES, _MOST_NAMED = 10, 50
 
 
-def results(result: Result, header: Header) -> Iterator[str]:
-    for part in (_estimate, _held_out, _test, _checks, claims.method, _caveats, _software):
-        yield from part(result, header)
+def _delivered(result: Result, header: Header) -> Iterator[str]:
+    yield f"The final model was {model_in_words(result)}."
+    if 0 < len(names := result["model"]["features"]) < result["features"]:
+        panel = named([labelled(name, result) for name in names], _MOST_NAMED)
+        yield f"{'These were' if len(names) > 1 else 'That was'} {panel}."
+        if result["files"]:
+            yield f"There were {by_file(names, result)}."
+    if params := result["model"]["params"]:
+        yield f"Its settings were: {settings_in_words(params, explained=False)}."
 
 
 def _estimate(result: Result, header: Header) -> Iterator[str]:
@@ -42,6 +55,8 @@ def _estimate(result: Result, header: Header) -> Iterator[str]:
             )
         if precision_of_none(result):
             yield "No held-out sample was called positive, and that was scored as 0."
+        if auc := auc_in_words(result):
+            yield f"Its {auc.replace('AUC', 'AUC was', 1)}."
         yield from _baselines(result)
     yield from vocabulary(result).result_methods(result)
 
@@ -59,7 +74,7 @@ def _held_out(result: Result, header: Header) -> Iterator[str]:
         if unscored := len(result["sites"]) - len(scores):
             yield f"No score of its own was defined for {counted(unscored, 'site')}."
     if point := result["operating_point"]:
-        yield f"The delivered model's threshold was a probability of {point['threshold']:.3g}."
+        yield f"The threshold was a probability of {point['threshold']:.3g}."
         yield from filter(None, [one_class_only(point)])
         if point["held_out"]:
             yield from _rates("On held-out samples", point["held_out"])
@@ -68,6 +83,8 @@ def _held_out(result: Result, header: Header) -> Iterator[str]:
 def _test(result: Result, header: Header) -> Iterator[str]:
     if test := result.get("test"):
         yield f"On a {test['method']}, scored once, the {measure_name(result)} was {ranged(test)}."
+    if auc := auc_in_words(result, test=True):
+        yield f"There the {auc.replace('AUC', 'AUC was', 1)}."
     if (details := result.get("test_details")) is None:
         return
     for row in (details["over_kept"] or [])[:1]:
@@ -104,45 +121,34 @@ def _rates(where: str, rates: Rates) -> Iterator[str]:
 
 def _checks(result: Result, header: Header) -> Iterator[str]:
     if result["permutations"]:
-        added = result["permutations"]["tests"] == "added value"
-        tested = "what the search added to the kept features" if added else "the whole search"
-        among = " among samples that the kept features predict alike" * added
-        yield (
-            f"A test of {tested} against {result['permutations']['run']:,} permutations of "
-            f"the target{among} gave p = {result['p_value']:.2g} (Besag and Clifford 1991)."
-        )
+        yield f"The permutation test gave p = {result['p_value']:.2g}."
     if stability := result["stability"]:
         yield stability_in_words(result).replace(" rows", " samples", 1)
         yield (
-            "The agreement between the features chosen on "
-            f"{stability['method'].replace('half-samples', 'random halves')} of the samples was "
-            f"{stability['value']:z.2f}, where 1 is the same list each time and 0 is chance "
-            "(the stability index of Nogueira, Sechidis and Brown 2018)."
+            f"The stability index was {stability['value']:z.2f}, where 1 is the same list each "
+            "time and 0 is chance."
         )
 
 
 def _baselines(result: Result) -> Iterator[str]:
     references = result["references"]
-    if references["baseline"]:
-        kept = result["model"]["kept"] and not fixed_signature(result)
-        name = "The kept features alone" if kept else "Guessing without features"
-        yield f"{name} scored {ranged(references['baseline'])}{out_of_bag(references['baseline'])}."
+    if baseline := references["baseline"]:
+        yield sentence(
+            f"{baseline_in_words(result)} scored {ranged(baseline)}{out_of_bag(baseline)}"
+        )
     if references["last_value"]:
         yield f"Repeating the last value scored {ranged(references['last_value'])}."
     for evidence, over_kept in ((result["signal"], False), (result["added_value"], True)):
-        if evidence and not nothing_fitted(result):
-            yield sentence(evidence_in_words(result, evidence, over_kept).replace(" is ", " was "))
+        # A clear signal shows in the figures above.
+        shown = not over_kept and signal_proved(result) and not proved_by_another_measure(result)
+        if evidence and not shown and not nothing_fitted(result):
+            repeated = not over_kept and result["positive"] is not None  # The AUC stands above.
+            said = (
+                skill_in_words(result, evidence)
+                if repeated
+                else evidence_in_words(result, evidence, over_kept)
+            )
+            yield sentence(said.replace(" is ", " was "))
 
 
-def _caveats(result: Result, header: Header) -> Iterator[str]:
-    """Sentences on serious warnings and accepted stops, which could void the estimate."""
-    for notice in map(Notice.from_json, result["warnings"]):
-        if notice.severity == "serious":
-            yield f"A serious warning was unresolved: {notice.finding}"
-        elif notice.severity == "accepted":
-            yield f"A check found this, and we chose to go on: {notice.finding}"
-
-
-def _software(result: Result, header: Header) -> Iterator[str]:
-    others = ", ".join(f"{name} {v}" for name, v in header.versions.items() if name != "fewfold")
-    yield f"We used fewfold {header.versions['fewfold']} ({others}) with seed {header.seed}."
+PARTS = (_delivered, _estimate, _held_out, _test, _checks, cost_findings, claims.findings)
