@@ -38,7 +38,7 @@ def test_sizes_that_were_not_tried_are_not_called_worse():
         ({1: 0.001}, 1, None, "at most 0.02 worse"),
         ({1: 0.2}, None, 2, "did not check"),
         ({1: 0.2, 2: 0.01}, 2, None, "2 features are enough"),
-        ({1: 0.2, 2: 0.1}, None, None, "all rows give could be up to 0.2 worse"),
+        ({1: 0.2, 2: 0.1}, None, None, "its final list could be up to 0.2 worse"),
         ({1: None, 2: None}, None, None, "could not be scored"),
     ],
 )

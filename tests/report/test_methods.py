@@ -6,6 +6,7 @@ import pytest
 
 import fewfold
 from fewfold.report.methods import methods_paragraph, references, results_paragraph
+from fewfold.report.sharing import for_the_reader
 from tests.tables import as_frame, planted
 
 CHEAP = {"select": "anova", "learn": "logistic", "effort": "quick", "assess": "none"}
@@ -78,7 +79,7 @@ def test_it_holds_no_id_path_or_flag(tmp_path):
     options = {"labels": tmp_path / "sheet.csv", "id": "sample", "where": "x002>-2"}
     study = studied(tmp_path / "assay.csv", **options)
     assert sum("patient" in warning["message"] for warning in study.result["warnings"]) == 2
-    text = methods_paragraph(study.result, study._ledger.header)
+    text = methods_paragraph(*for_the_reader(study.result, study._ledger.header))
     assert "We left out 2 samples that had no label." in text and "those with x002>-2" in text
     assert "We kept 1 sample that repeats" in text
     assert not any(word in text for word in ("patient", tmp_path.name, "--"))

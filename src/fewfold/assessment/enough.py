@@ -111,8 +111,8 @@ def enough_features(
         scored = f"could be up to {_signed(own['high'])}" if own else "could not be scored"
         answer["verdict"] = "cannot_tell"
         answer["sentence"] = (
-            f"Fewer than {delivered:,} features were not shown to be enough. Lists of {smaller[0]} "
-            f"did well in general, but the one that all rows give {scored}."
+            f"Fewer than {delivered:,} features were not shown to be enough. With {smaller[0]}, "
+            f"the search did well on held-out rows, but its final list {scored}."
         )
     elif delivered == kept + 1:
         answer["sentence"] = f"No fewer will do: the score was worse for {reference}."

@@ -17,7 +17,10 @@ _Part = Callable[[Result, Header], Iterable[str]]
 
 
 def methods_paragraph(result: Result, header: Header) -> str:
-    """The data, the search and its assessment, with a blank line between them."""
+    """The data, the search and its assessment, with a blank line between them.
+
+    It quotes notices, so pass it a study that `for_the_reader` has rid of ids and cells.
+    """
     paragraphs = (table.PARTS, search.PARTS, assessment.PARTS)
     return "\n\n".join(_paragraph(parts, result, header) for parts in paragraphs)
 

@@ -47,7 +47,8 @@ def _delivered(result: Result, header: Header) -> Iterator[str]:
 def _estimate(result: Result, header: Header) -> Iterator[str]:
     metric = measure_name(result)
     if result["estimate"]:
-        yield f"Its estimated {metric} on new samples was {ranged(result['estimate'])}."
+        whose = "Its" if result["model"]["features"] else "The whole search's"
+        yield f"{whose} estimated {metric} on new samples was {ranged(result['estimate'])}."
         if is_serious(result, "worse-panel"):
             yield (
                 "That interval was extended to cover the worse score of the delivered features, "
@@ -82,9 +83,9 @@ def _held_out(result: Result, header: Header) -> Iterator[str]:
 
 def _test(result: Result, header: Header) -> Iterator[str]:
     if test := result.get("test"):
-        yield f"On a {test['method']}, scored once, the {measure_name(result)} was {ranged(test)}."
+        yield f"On a {test['method']}, scored once, its {measure_name(result)} was {ranged(test)}."
     if auc := auc_in_words(result, test=True):
-        yield f"There the {auc.replace('AUC', 'AUC was', 1)}."
+        yield f"There its {auc.replace('AUC', 'AUC was', 1)}."
     if (details := result.get("test_details")) is None:
         return
     for row in (details["over_kept"] or [])[:1]:

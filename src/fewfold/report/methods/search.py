@@ -22,6 +22,7 @@ from fewfold.studies.text.vocabulary import vocabulary
 from fewfold.studies.text.wording import fixed_signature, metric_name, picked_afterwards, sentence
 
 _MOST_NAMED = 20
+_ENDS = {"all": "all", "baseline": "none"}
 _SIZE_RULES = {
     "frugal": "the smallest that paired differences showed to be within that margin",
     "charged": "that with the lowest error, where twice as many features had to gain at least 1% "
@@ -51,7 +52,8 @@ def _features(result: Result, header: Header) -> Iterator[str]:
     if not selectors:
         yield "No subset of the features was sought."
         return
-    whole = ", and compared with using all" * any(entry.role == "all" for entry in rivals)
+    ends = [_ENDS[role] for role in _ENDS if any(entry.role == role for entry in rivals)]
+    whole = f", and compared with {'adding' if kept else 'using'} {' or '.join(ends)}" * bool(ends)
     start = "Further features" if kept else "Features"
     yield f"{start} were selected by {joined(selectors, 'or by')}{whole}."
 

@@ -23,16 +23,6 @@ PAPERS = (
     ),
 )
 _NOTES_OF_ACTIONS = ("missing-target", "unmatched-ids", "rows-left-out", "date-parts")
-# These go on to quote ids or cells, which have no place in a paper.
-_WITH_EXAMPLES = (
-    "duplicate-rows",
-    "labelled-missing",
-    "loose-ids",
-    "totals-row",
-    "units-row",
-    "unmatched-ids",
-)
-_EXAMPLES = re.compile(r"(: |, such as ).*", re.DOTALL)
 _ROWS = re.compile(r"(?<=\d )row(?=s?\b)")
 _REWORDED = {
     "--labels does not list": "had no label",
@@ -81,7 +71,7 @@ def _actions(result: Result, header: Header) -> Iterator[str]:
 
 
 def _for_a_paper(notice: Notice, header: Header) -> str:
-    text = _EXAMPLES.sub(".", notice.finding) if notice.code in _WITH_EXAMPLES else notice.finding
+    text = notice.finding
     if notice.code == "rows-left-out":
         conditions = joined(header.options["where"])
         text = f"{text.partition(', by --where')[0].rstrip('.')}, keeping those with {conditions}."

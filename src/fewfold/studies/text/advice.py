@@ -102,10 +102,10 @@ def _uncertain_signal(result: Result) -> str | None:
     signal = result["signal"]
     if signal is None or signal["verdict"] != "uncertain":
         return None
-    return (
-        "The model may beat guessing, but these rows do not prove it: "
-        f"{evidence_in_words(result, signal)}. {_settle(result)}"
-    )
+    hope = "The model may beat guessing"
+    hope = hope if result["model"]["features"] else "Some features may beat guessing"
+    figures = evidence_in_words(result, signal)
+    return f"{hope}, but these rows do not prove it: {figures}. {_settle(result)}"
 
 
 def _settle(result: Result) -> str:

@@ -117,6 +117,8 @@ def variance(result: Result) -> str | None:
     least = max(2 * _SOLVED * fit["guessing"], words.least_gap(result))
     if fit["averages"] or _drifts(result) or not wide or fit["held_out"] - fit["training"] < least:
         return None
+    if not result["model"]["features"]:  # The gap is that of the splits which took some.
+        return None
     spare = len(result["model"]["features"]) > max(len(result["model"]["kept"]), 1)
     spare = spare and not (selection_costs(result) or fewer_are_worse(result))
     cures = "More rows" + " or fewer features" * spare
@@ -238,12 +240,13 @@ def suspect_rows(result: Result) -> str | None:
     missed = result["diagnostics"]["missed"]
     if not (missed and (count := missed["suspects"])) or bias(result):
         return None
-    among = f"Of the {missed['count']:,} rows that were usually missed when held out, {count:,}"
-    among = among if count < missed["count"] else f"When held out, {counted(count, 'row')}"
+    usually = "usually " * any(row["held_out"] > 1 for row in missed["rows"])
+    among = f"Of the {missed['count']:,} rows that were {usually}missed, {count:,}"
+    among = among if count < missed["count"] else counted(count, "row")
     return (
-        f"{among} {'was' if count == 1 else 'were'} missed every time, with confidence. Where "
-        f"classes overlap, some will be. Check {'its label' if count == 1 else 'their labels'}, "
-        "but drop no row just for being missed: that would flatter the estimate."
+        f"{among} {'was' if count == 1 else 'were'} missed with confidence. That can be chance. "
+        f"Check {'its label' if count == 1 else 'their labels'}, but drop no row just for being "
+        "missed: that would flatter the estimate."
     )
 
 

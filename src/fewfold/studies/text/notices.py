@@ -62,7 +62,7 @@ def _unused_features(ledger: Ledger) -> Iterator[Notice]:
         same = vocabulary(ledger.header.facts).same_outputs
         yield Notice(
             "constant-model",
-            "the model's scores did not follow the target on the inner folds, so it gives every "
+            "the model's scores did not follow the target on held-out rows, so it gives every "
             f"row the same {same}. Its features play no part: do not report them.",
             severity="serious",
         )
@@ -85,11 +85,9 @@ def proportionality_notices(
         yield Notice(
             "non-proportional",
             f"{hazard}s are not proportional: the risk score tells {more} about early events than "
-            f"about late ones (slope {early:z.2f} up to the time "
-            f"{found['split']:,.4g} and {late:z.2f} after it, where 1 is as the model assumes; "
-            f"{p_value_text(found['p_value'])}). The held-out scores stand, but a {hazard} ratio "
-            "is an average over time, and predicted risks may be off. Check the calibration at "
-            "the horizon, and read the curves by risk group.",
+            f"about late ones ({p_value_text(found['p_value'])}). The estimate stands, but a "
+            f"{hazard} ratio is an average over time, and predicted risks may be off. Check them "
+            "against the observed risks in each risk group.",
         )
 
 

@@ -152,7 +152,7 @@ def proved_by_another_measure(result: Result) -> str:
     else:
         return ""
     return (
-        f"The model has found a signal: {proof}. Its gain in {measure_name(result)} over "
+        f"The {'model' if result['model']['features'] else 'search'} has found a signal: {proof}. Its gain in {measure_name(result)} over "
         f"{baseline_name(result['gains']['baseline'] or 'guessing')} is not proved."
     )
 

@@ -38,7 +38,7 @@ class CountVocabulary(Vocabulary):
     metrics: ClassVar[Mapping[str, MetricWords]] = _METRICS
     same_outputs = "rate"
     squared_error = short_squared_error = _METRICS["poisson_deviance"].name
-    ranking = "concordance of its rates with the counts"
+    ranking = "C statistic"
     miscalibrated, shifted = "its counts", "the rate has shifted"
     each_half_needs = "a count above 0"
 
