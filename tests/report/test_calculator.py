@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import fewfold
-from fewfold.report.page import render_details, render_page
+from fewfold.report.page import render_pages
 from tests.export.models import QUICK, awkward, new_rows, untidy, untidy_rows
 from tests.export.test_derived import sentences
 
@@ -189,7 +189,7 @@ def case(name):
 def show(browser, tmp_path):
     def opened(study, width=1180):
         """The page without its figures, which are slow to draw."""
-        page = render_page(study.result, study._ledger, [], [])
+        page = render_pages(study.result, study._ledger, [], []).report
         (tmp_path / "report.html").write_text(page, "utf-8")
         browser.open(tmp_path / "report.html", width)
         return browser
@@ -232,12 +232,9 @@ def assert_form_agrees(browser, study, new):
     np.testing.assert_allclose(values, wanted, rtol=1e-9, atol=1e-11)
     for row in found:
         exact = [value for _, value in row["values"]]
-        near = {"abs": 0.001} if row["shown"][0].endswith("%") else {"rel": 0.0005}
-        assert (
-            row["shown"][0].endswith("%")
-            or abs(float(row["shown"][0]) - exact[0]) < np.ptp(wanted) / 100
-        )
-        assert list(map(as_number, row["shown"])) == pytest.approx(exact, **near)
+        digits = min(abs(exact[0]) / 2000, np.ptp(wanted) / 100)
+        near = 0.001 if row["shown"][0].endswith("%") else digits
+        assert list(map(as_number, row["shown"])) == pytest.approx(exact, abs=near)
     if study.classes:
         assert [row["says"] for row in found] == study.predict(new, accept=STOPS).tolist()
 
@@ -302,6 +299,12 @@ def test_no_number_is_misread_in_silence(show):
 def test_what_cannot_be_predicted_gets_no_prediction(show, name, column, cells):
     for row in typed(show(case(name)[0]), *({column: cell} for cell in cells)):
         assert row["notes"][column] and not row["values"]
+
+
+def test_a_prediction_that_is_held_at_its_highest_says_so(show):
+    rows = {"age": "60", "IL-6 (pg/ml)": "0"}, {"age": "150", "IL-6 (pg/ml)": "-3000"}
+    found = typed(show(case("count")[0]), *rows)
+    assert ["the most that the model predicts" in row["text"] for row in found] == [False, True]
 
 
 def test_markup_stays_text_and_the_form_fits_a_phone(show):
@@ -415,7 +418,7 @@ def test_the_chart_replaces_the_form_on_paper_and_without_a_script(show):
 def test_a_model_of_many_columns_says_why_it_has_no_form():
     X = np.random.default_rng(0).standard_normal((80, 45))
     study = fewfold.study(X, X.sum(axis=1), learn="ridge", quiet=True, **QUICK)
-    page = render_page(study.result, study._ledger, [], [])
+    page = render_pages(study.result, study._ledger, [], []).report
     assert "it would ask for 45 values" in page and "<form" not in page
     assert "16 more terms" in page
 
@@ -439,4 +442,4 @@ def test_the_readers_equation_has_no_limits_slopes_or_levels_that_never_occur(sh
     ]
     study = case("two classes")[0]
     limit = f">{study.coefficients.set_index('term').loc['age', 'at_most']:.4g}<"
-    assert limit in render_details(study.result, study._ledger, [], []).split('id="terms"')[1]
+    assert limit in render_pages(study.result, study._ledger, [], []).details.split('id="terms"')[1]

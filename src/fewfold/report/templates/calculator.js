@@ -160,12 +160,13 @@
     return [...found, element("span", "", "The model says ", element("b", "says", className(order[0])), why)];
   }
 
-  function cautions(cells) {
+  function cautions(cells, highest) {
     const count = (wanted) => cells.filter(wanted).length, of = `of ${cells.length}`;
     const blank = count((cell) => cell.value === null), far = count((cell) => cell.warning);
     const example = form.querySelectorAll(".example").length;
     return [
       far && element("span", "warning", `Unusual values: ${far} ${of}. This prediction may be far off.`),
+      highest && element("span", "warning", "This is the most that the model predicts, whatever the values."),
       blank && element("span", "", `Blank values: ${blank} ${of}.${blank === cells.length ? " This prediction says nothing." : ""}`),
       example && element("span", "", `Values still from the example, in italics: ${example} ${of}.`),
     ].filter(Boolean);
@@ -180,7 +181,7 @@
     const listed = changes.filter(({ share, change }) => share.part !== "word" || change).slice(0, MOST_SHARES);
     const longest = Math.max(outcome.ratio ? 1 : Number.MIN_VALUE, ...changes.map(({ change }) => Math.abs(change)));
     const rows = listed.map(({ share, change }) => {
-      const bar = element("span", change > 0 ? "up" : "down"), speck = Math.abs(change) < 1e-9 * longest;
+      const bar = element("span", change > 0 ? "up" : "down"), speck = Math.abs(change) <= 1e-9 * longest;
       bar.style.width = `${(50 * Math.abs(change)) / longest}%`;
       const text = outcome.ratio ? `× ${rounded(Math.exp(change), 3)}` : `${change < 0 ? "−" : "+"} ${rounded(Math.abs(change), 3)}`;
       return element("li", "", element("bdi", "", share.name), element("span", "bar", bar), data(change, speck ? "typical" : text));
@@ -210,7 +211,8 @@
     }
     const exposure = cells[model.fields.findIndex((field) => field.kind === "exposure")]?.value ?? 1;
     const values = predicted(shares, exposure), order = outcome.classes.length ? ranked(values) : [];
-    output.replaceChildren(...answer(values, order), ...cautions(cells));
+    const highest = outcome.highest && exposure && values[0] === outcome.highest * exposure;
+    output.replaceChildren(...answer(values, order), ...cautions(cells, highest));
     const typical = predicted(model.shares.map((share) => share.typical), exposure);
     reasons.replaceChildren(...explanation(shares, typical, order));
   }
