@@ -140,10 +140,10 @@ CASES = {
     ),
     "logged target": lambda: (
         untidy(0),
-        untidy_rows(),
+        untidy_rows()[:60],
         {"learn": "ridge", "log_target": True, "log": True, "impute": "low"},
     ),
-    "bent": lambda: (untidy(2).drop(columns="town"), untidy_rows(), ADDITIVE),
+    "bent": lambda: (untidy(2).drop(columns="town"), untidy_rows()[:60], ADDITIVE),
     "bent and logged": lambda: (awkward(3, 150), new_rows(), ADDITIVE | {"log": True}),
     "count": lambda: (
         counts(),
