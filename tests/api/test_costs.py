@@ -159,6 +159,11 @@ def test_a_column_or_a_file_is_paid_once():
     assert task.prices.total() == 9
 
 
+def test_a_bundle_in_two_spellings_is_paid_once():
+    info = INFO.assign(bundle=[None, None, "assay", "Assay.", None], cost=[10, 1, 4, 4, 10])
+    assert specified(info).task.prices.total() == 25
+
+
 def test_what_each_file_adds():
     first, files = joined_files(np.random.default_rng(0), 200)
     options = {"id": "id", "learn": "ridge", **QUICK}

@@ -258,3 +258,19 @@ def test_a_code_for_a_blank_among_the_events_is_neither_an_event_nor_censoring()
     assert (task.target.events == np.delete(ENDED[:100], [0, 50])).all()
     assert (test.target.events == ENDED[101:]).all()
     assert '2 cells of "status"' in said(task)["missing-codes"]
+
+
+@pytest.mark.parametrize(
+    ("meant", "slip"), [("death", "DEATH"), ("death", "death."), ("relapse", "Relapse")]
+)
+def test_a_misspelt_ending_is_not_censored_unasked(meant, slip):
+    clean, options = competing_risks(100), {"event": "status=relapse", "competing": "death"}
+    table = clean.copy()
+    table.loc[clean.status.eq(meant).idxmax(), "status"] = slip
+    (stop,) = stops(table, **options)
+    assert f'"{slip}" in "status" would count as censored, and not as "{meant}"' in stop.message
+    assert ("--ignore-case" in answers(stop)) == slip.isalpha()
+    if slip.isalpha():
+        target = read(table, ignore_case=True, **options)[0].target
+        assert np.array_equal(target.event, clean.status == "relapse")
+        assert np.array_equal(target.competing, clean.status == "death")

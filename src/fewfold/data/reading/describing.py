@@ -16,6 +16,7 @@ from fewfold.data.notice import Notice
 from fewfold.data.prices import Prices
 from fewfold.data.reading.columns import Columns, Kind
 from fewfold.data.reading.files import about_file, further_reading, short_name
+from fewfold.data.reading.levels import likeness
 from fewfold.data.reading.naming import find_column
 from fewfold.data.table import Schema
 from fewfold.errors import InputError, quoted
@@ -94,7 +95,10 @@ def _bundles(
     schema: Schema, facts: dict[str, dict[str, Any]], spellings: list[tuple[str, ...]]
 ) -> tuple[str | None, ...]:
     """Each feature's bundle. Those that take the cost of their column or file pay it once."""
-    bundles = list(_by_feature(facts["bundle"], spellings) or [None] * len(spellings))
+    # "Lipids" and "lipids" are one bundle, which must not be paid for twice.
+    usual = {likeness(bundle): bundle for bundle in sorted(facts["bundle"].values())}
+    given = {name: usual[likeness(bundle)] for name, bundle in facts["bundle"].items()}
+    bundles = list(_by_feature(given, spellings) or [None] * len(spellings))
     for j, names in enumerate(spellings if facts["cost"] else ()):
         priced = next((at for at, name in enumerate(names) if name in facts["cost"]), 0)
         if bundles[j] is None and priced == _FILE_SPELLING:

@@ -9,7 +9,7 @@ from fewfold.arrays import Bools, Floats
 from fewfold.data.decisions import for_each, stop
 from fewfold.data.notice import Notice, Remedy
 from fewfold.data.positive import named_condition
-from fewfold.data.reading.levels import loosely
+from fewfold.data.reading.levels import likeness, loosely
 from fewfold.errors import quoted
 
 # Under such a name, 1 has meant the event in some files and its absence in others.
@@ -83,6 +83,21 @@ def competing_stop(name: str, ended: Sequence[str], censored: Sequence[str]) -> 
     ]
     unless = "they only end follow-up, or you want the risk as if no other ending existed"
     return stop("competing-risks", message, (), *remedies, unless=unless)
+
+
+def misspelt_stops(name: str, endings: Sequence[str], censored: Sequence[str]) -> list[Notice]:
+    """A stop if a value that counts as censored is another spelling of one that does not."""
+    meant = {likeness(word): word for word in endings}
+    if not (slips := {word: meant[key] for word in censored if (key := likeness(word)) in meant}):
+        return []
+    message = (
+        f'{quoted(slips)} in "{name}" would count as censored, and not as '
+        f"{quoted(dict.fromkeys(slips.values()))}."
+    )
+    remedy = Remedy("they mean the same, spell them alike in the table", ())
+    if all(word.casefold() == other.casefold() for word, other in slips.items()):
+        remedy = Remedy("they mean the same", ("--ignore-case",))
+    return [stop("case-variants", message, (name,), remedy, unless="they differ")]
 
 
 def _endings(words: Sequence[str]) -> list[str]:

@@ -18,6 +18,7 @@ from fewfold.data.reading.event_values import (
     competing_stop,
     looks_reversed,
     meaning_stop,
+    misspelt_stops,
     usual_meaning,
 )
 from fewfold.data.reading.follow_up_names import CONTACT_NAME
@@ -121,6 +122,7 @@ def read_follow_up(columns: Columns, target: str, column: EventColumn) -> Follow
             note += f", {_either(rivals)} as a competing event ({_rows(found.competing)})"
         note += f", and {_either(censored)} as censored" * bool(censored)
         notices.append(Notice("event-value", f"{note}.", severity="note"))
+        notices += misspelt_stops(name, (*ended, *rivals), censored)
         if len(censored) > 1 and not rivals:
             notices.append(competing_stop(name, ended, censored))
     outcome = replace(found.outcome, notices=(*found.outcome.notices, *notices))

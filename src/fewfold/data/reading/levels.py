@@ -1,6 +1,7 @@
 """Match the words of new rows to the levels that a study knows."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -90,6 +91,11 @@ def _by_label(labels: Mapping[str, str], levels: Sequence[str]) -> dict[str, str
 
 def _plainly(word: str) -> str:
     return re.sub(r"[\s_]+", " ", folded(word))
+
+
+def likeness(word: str) -> str:
+    """A key that ignores the slips of typing: case, spacing, wide letters and a last full stop."""
+    return _plainly(unicodedata.normalize("NFKC", word)).rstrip(".")
 
 
 def _codes(words: list[str], levels: Sequence[str], ignore_case: bool) -> list[int]:
