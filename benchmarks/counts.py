@@ -1,19 +1,25 @@
 """How often the intervals and verdicts for counts are wrong, where counts are overdispersed.
 
     python -m benchmarks.counts [studies | tests | associations] [RUNS] [WORLD ...]
+    python -m benchmarks.counts cost
 
 studies: a nested study with cheap contenders, whose delivered model is scored on fresh rows.
 tests: a Poisson model of the two real features, on a test table as large as its own.
 associations: each feature's Poisson test, and the claims.
 Each takes 300 runs a cell. In every world, the exposure goes with a feature that has no effect.
+
+cost: the CPU time of a default study of counts, and of the same counts as a regression.
 """
 
 import sys
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
-from benchmarks.harness import print_header, print_row
+import fewfold
+from benchmarks.harness import cpu_seconds, print_header, print_row
 from fewfold.assessment.baselines import guessed
 from fewfold.assessment.held_out import HeldOutScores
 from fewfold.assessment.intervals import difference, estimate
@@ -134,7 +140,23 @@ def one_table(world, seed):
     return held, np.mean(p_values < 0.05), np.mean(p_values < 0.001), p_values[0] < 0.05, false
 
 
+def cost():
+    print_header("rows", "features", "seconds as a regression", "as counts", "ratio")
+    for rows, features in ((80, 1_000), (600, 15)):
+        task = replace(WORLDS[0], rows=rows).task(np.random.default_rng(0), features)
+        frame = pd.DataFrame(task.table.values).add_prefix("x").assign(y=task.target.y)
+        run = partial(fewfold.study, frame, "y", accept="wild-target", jobs=1, quiet=True)
+        runs = partial(run, task="regression"), partial(run, exposure=task.target.exposure)
+        for one in runs:
+            one(assess="none")  # Loads the kernels.
+        plain, counted = (cpu_seconds(one)[0] for one in runs)
+        print_row(rows, features, f"{plain:.1f}", f"{counted:.1f}", f"{counted / plain:.2f}")
+
+
 def main(mode="studies", runs=300, *names):
+    if mode == "cost":
+        cost()
+        return
     run, columns = {
         "studies": (
             one_study,
