@@ -241,12 +241,11 @@ def suspect_rows(result: Result) -> str | None:
     if not (missed and (count := missed["suspects"])) or bias(result):
         return None
     usually = "usually " * any(row["held_out"] > 1 for row in missed["rows"])
-    among = f"Of the {missed['count']:,} rows that were {usually}missed, {count:,}"
-    among = among if count < missed["count"] else counted(count, "row")
+    some = f"{count:,} of them " * (count < missed["count"])
     return (
-        f"{among} {'was' if count == 1 else 'were'} missed with confidence. That can be chance. "
-        f"Check {'its label' if count == 1 else 'their labels'}, but drop no row just for being "
-        "missed: that would flatter the estimate."
+        f"The model {usually}got {counted(missed['count'], 'row')} wrong, {some}with confidence. "
+        f"That can be chance. Check {'that label' if count == 1 else 'those labels'}, but drop no "
+        "row just for being missed: that would flatter the estimate."
     )
 
 

@@ -132,6 +132,6 @@ def contender_in_words(result: Result, row: Mapping[str, object]) -> str:
 
 
 def unselected_learners(result: Result) -> str:
-    """The models among which the score on all features chose."""
+    """Whose score that on all features is. It need not be that of the best such contender."""
     names = [model_name(result, row) for row in result["leaderboard"] if row["role"] == "all"]
-    return names[0] if len(names) == 1 else f"the best of {len(names)} kinds of model"
+    return names[0] if len(names) == 1 else "a model chosen in the same way"

@@ -151,8 +151,9 @@ def proved_by_another_measure(result: Result) -> str:
         proof = skill_in_words(result, signal)
     else:
         return ""
+    finder = "model" if result["model"]["features"] else "search"
     return (
-        f"The {'model' if result['model']['features'] else 'search'} has found a signal: {proof}. Its gain in {measure_name(result)} over "
+        f"The {finder} has found a signal: {proof}. Its gain in {measure_name(result)} over "
         f"{baseline_name(result['gains']['baseline'] or 'guessing')} is not proved."
     )
 

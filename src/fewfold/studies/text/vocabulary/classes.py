@@ -80,7 +80,7 @@ _BRIER = MetricWords(
 )
 _METRICS = {
     "accuracy": MetricWords(
-        meaning="The share of rows called rightly.",
+        meaning="The share of rows predicted correctly.",
         sentence="it will be right for about {n} of {base} new rows {among}.",
     ),
     "error": MetricWords(sentence="it will be wrong for about {n} of {base} new rows {among}."),
