@@ -26,6 +26,8 @@ def follow(cli, tmp_path, monkeypatch):
         text = (ROOT / "docs" / page).read_text(encoding="utf-8")
         for name, lines in re.findall(r"`(\w+\.toml)`[^#]*?```toml\n([^`]*)```", text):
             Path(name).write_text(lines, encoding="utf-8")
+        for name, lines in re.findall(r"`(\w+\.csv)`:\s+```csv\n([^`]*)```", text):
+            Path(name).write_text(lines, encoding="utf-8")
         steps = re.findall(r"```console\n\$ fewfold (.*)\n([^`]*)```", text)
         assert len(steps) == text.count("$ fewfold")
         for command, shown in steps:
@@ -137,6 +139,16 @@ def test_the_reviewers_questions(follow):
 def test_the_reviewers_questions_on_the_real_table(follow, data_folder):
     shutil.copy(data_folder / "biomarkers" / "pancreas_urine.csv", ".")
     answer_the_reviewer(follow)
+
+
+def test_the_priced_panel(follow, data_folder):
+    shutil.copy(data_folder / "biomarkers" / "pancreas_urine.csv", ".")
+    follow("guides/costs.md", "--learn", "logistic", "--jobs", "1")
+    prices = pd.read_csv("prices.csv", index_col="feature")
+    for folder, budget in (("thirty", 30), ("fifteen", 15)):
+        result = json.loads(Path(folder, "result.json").read_text())
+        paid = prices.loc[result["model"]["features"]].drop_duplicates()
+        assert "LYVE1" in paid.index and paid.cost.sum() == result["cost"]["panel"] <= budget
 
 
 def answer_the_reviewer(follow):

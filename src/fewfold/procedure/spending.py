@@ -81,8 +81,8 @@ def screen_notices(computing: Budget, budget: float | None) -> tuple[Notice, ...
     if budget is None or computing.width is None:
         return ()
     message = (
-        "the screen of features passed over those that the budget could not pay for, and shared its "
-        "places with those that were best for their cost, and the best of each bundle."
+        "the screen of features passed over those that the budget could not pay for, and shared "
+        "its places with those that were best for their cost, and the best of each bundle."
     )
     return (note("screened", message),)
 
