@@ -251,4 +251,4 @@ def test_features_chosen_from_noise_are_not_said_to_matter(tmp_path):
     page = page_of(tmp_path)
     assert "take these features as luck" in page
     assert "are associated with" not in page
-    assert ("did not clearly beat the baseline" in page) == bool(study.features)
+    assert ("did not clearly beat guessing" in page) == bool(study.features)

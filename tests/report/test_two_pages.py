@@ -184,9 +184,7 @@ def test_a_fixed_list_is_never_called_optimistic_and_has_auc_beside_accuracy(tmp
     assert "optimistic" not in (report + details).lower()
     assert "How many features are enough" not in report and "size-curve" not in study.figures
     auc = study.result["performance"]["roc_auc"]["value"]
-    assert re.search(
-        rf'class="big">[^/]*accuracy</small>\s*<span[^>]*>{auc:.3f} <small>ROC', report
-    )
+    assert re.search(rf'accuracy</small>.*\s*<p class="big">{auc:.3f} <small>ROC AUC', report)
     assert study.figure("precision-recall").axes and "precision-recall" not in study.figures
 
 

@@ -4,15 +4,22 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fewfold.assessment.operating_point import one_class_only
-from fewfold.studies.result import Advice, Result
+from fewfold.studies.result import Result
 from fewfold.studies.text.advice import nothing_fitted
-from fewfold.studies.text.wording import sentence
+from fewfold.studies.text.wording import baseline_name, sentence
 from fewfold.studies.validation import missed_in_test
 
 _LABELS = {"serious": "Serious", "accepted": "Accepted, though it may spoil the result"}
-# Advice that says whether the model is of any use, and not how to better it.
-_VERDICTS = ("no-signal", "uncertain-signal", "ranking-only", "no-added-value")
-_VERDICTS += ("uncertain-added-value",)
+# For the advice that says whether the model is of any use. The advice itself gives the figures.
+_CAUTIONS = {
+    "uncertain-signal": ("Not proved", "The model's lead over {} could be luck."),
+    "ranking-only": (
+        "Caution",
+        "The model puts rows in a useful order, but its predicted values cannot be relied on.",
+    ),
+    "no-added-value": ("No added value", "No other feature was shown to add to the kept ones."),
+    "uncertain-added-value": ("Not proved", "What is added to the kept features could be luck."),
+}
 
 
 class Alert(NamedTuple):
@@ -27,12 +34,7 @@ def alerts(result: Result) -> Iterator[Alert]:
         for notice in result["warnings"]:
             if notice["severity"] == severity:
                 yield Alert(label, sentence(notice["message"]), grave=True)
-    if _unproved(result) and result["model"]["features"]:
-        message = "The model did not clearly beat the baseline on rows that it had not seen."
-        yield Alert("Do not use this model", message, grave=True)
-    for advice in result["advice"]:
-        if advice["code"] in _VERDICTS:
-            yield Alert("Caution", advice["message"], grave=advice["code"] == "no-signal")
+    yield from _signal(result)
     for notice in result["warnings"]:
         if notice["severity"] == "warning":
             yield Alert("Warning", sentence(notice["message"]))
@@ -41,11 +43,14 @@ def alerts(result: Result) -> Iterator[Alert]:
             yield Alert("Warning", message)
 
 
-def other_advice(result: Result) -> list[Advice]:
-    """The advice that the alerts do not give."""
-    return [advice for advice in result["advice"] if advice["code"] not in _VERDICTS]
-
-
-def _unproved(result: Result) -> bool:
-    signal = result["signal"]
-    return signal is not None and signal["verdict"] == "none" and not nothing_fitted(result)
+def _signal(result: Result) -> Iterator[Alert]:
+    if (signal := result["signal"]) is None or nothing_fitted(result):
+        return
+    rival = baseline_name(signal["baseline"])
+    if signal["verdict"] == "none":
+        subject = "The model did not clearly" if result["model"]["features"] else "No model could"
+        message = f"{subject} beat {rival} on rows that it had not seen."
+        yield Alert("No signal", message, grave=True)
+    for advice in result["advice"]:
+        if caution := _CAUTIONS.get(advice["code"]):
+            yield Alert(caution[0], caution[1].format(rival))

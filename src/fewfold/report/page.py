@@ -20,7 +20,7 @@ from fewfold.ledger.records import Ledger
 from fewfold.ledger.upgrade import NOT_HELD
 from fewfold.procedure.spending import money
 from fewfold.report import meaning
-from fewfold.report.alerts import alerts, other_advice
+from fewfold.report.alerts import alerts
 from fewfold.report.calculator.form import calculator
 from fewfold.report.claims import backing
 from fewfold.report.command import reproduce, study_and_choose
@@ -37,7 +37,7 @@ from fewfold.report.equation import (
     written_out,
 )
 from fewfold.report.html_tables import laid_out
-from fewfold.report.methods import methods_paragraph, references
+from fewfold.report.methods import methods_paragraph, references, results_paragraph
 from fewfold.report.sharing import for_the_reader, nameable
 from fewfold.report.sizes import size_verdicts
 from fewfold.report.tables import feature_rows
@@ -57,14 +57,13 @@ if TYPE_CHECKING:
 _GROUP_ID = re.compile(r'<g id="[^"]*"')
 _FLAG = re.compile(r"(?<= )--[a-z][a-z-]{0,20}")
 _SVG = "image/svg+xml"
-_MOST_FEATURES = 14
+_MOST_FEATURES = 12
 _FILTERS = (
     backing,
     class_counts,
     counted,
     coefficient,
     laid_out,
-    other_advice,
     size_verdicts,
     expected_in_words,
     missed_in_test,
@@ -86,6 +85,7 @@ _FILTERS = (
     meaning.how_estimated,
     meaning.learner_meaning,
     meaning.measure_meaning,
+    meaning.other_choices,
     meaning.score_in_words,
     meaning.settings_in_words,
     meaning.stability_index_in_words,
@@ -116,6 +116,7 @@ _FILTERS = (
     numbers.percent,
     wording.comparison_name,
     numbers.ranged,
+    numbers.rounded,
     wording.sentence,
     numbers.span,
 )
@@ -147,6 +148,7 @@ def render_pages(
         both,
         result=result,
         moved=moved,
+        results=results_paragraph(result, header),
         feature_rows=list(feature_rows(result, [r["feature"] for r in result["leading_features"]])),
         tuned_threshold=header.metric.tuned,
         over_the_cap=partial(over_the_cap, header),

@@ -114,4 +114,5 @@ def _without_ids(condition: str, header: Header) -> str:
         n for notice in header.notices if notice.code == "subject-id" for n in notice.features
     ]
     grouping += [str(value).partition(":")[0] for value in _given(header, "group")]
+    grouping += map(str, _given(header, "site"))
     return f"certain values of {column}" if column in (header.id_name, *grouping) else condition

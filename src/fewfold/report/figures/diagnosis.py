@@ -42,7 +42,7 @@ def diagnosis_plots(result: Result) -> Iterator[Plot]:
         yield Plot("learning-curve", "Learning curve", caption, paint, telling=telling)
     if curve := found["flexibility"]:
         caption = (
-            f"With {curve['learner']} on {_extent(curve)}, from its "
+            f"The learner {curve['learner']} on {_extent(curve)}, from its "
             "simplest form to its freest. Both lines high is bias; a wide gap is variance."
         )
         paint = partial(_flexibility, curve, error)
@@ -50,7 +50,9 @@ def diagnosis_plots(result: Result) -> Iterator[Plot]:
     if found["remedies"] and (curve := found["remedies"]["boosting"]):
         caption = f"AdaBoost on {_extent(curve)}, round by round."
         paint = partial(_boosting, curve, error)
-        yield Plot("boosting", "Boosting", caption, paint, telling=len(curve["steps"]) > 1)
+        first, last = curve["held_out"][0], curve["held_out"][-1]
+        helped = first is not None and last is not None and last < first
+        yield Plot("boosting", "Boosting", caption, paint, telling=helped)
     if (shape := found["dimensionality"]) and shape["distances"]:
         caption = (
             "Distances between pairs of rows, relative to their mean. The narrower the peak, the "

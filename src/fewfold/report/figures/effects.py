@@ -12,6 +12,7 @@ from fewfold.report.figures.canvas import BLUE, FONT, PALE, Plot, new_axes, text
 from fewfold.studies.result import Result
 from fewfold.studies.text.labels import fact, labelled
 from fewfold.studies.text.vocabulary import vocabulary
+from fewfold.studies.text.vocabulary.classes import class_name
 from fewfold.studies.text.wording import shortened
 
 _WIDTH, _HEIGHT = 2.6, 2.2
@@ -24,7 +25,8 @@ def effect_plots(result: Result) -> Iterator[Plot]:
     heights = [v for effect in effects for curve in _shown(effect) for v in curve]
     for at, effect in enumerate(effects, 1):
         limits = (min(heights), max(heights))
-        label = vocabulary(result).effect_axis(effect["curve"], shortened(effect["curve"], 14))
+        curve = class_name(result, effect["curve"]) if result["classes"] else effect["curve"]
+        label = vocabulary(result).effect_axis(curve, shortened(curve, 16))
         room = 18 if fact(effect["feature"], result, "label") else 22
         paint = partial(_effect, effect, labelled(effect["feature"], result, room), label, limits)
         title = f"Effect of {labelled(effect['feature'], result, 40)}"

@@ -46,6 +46,7 @@ def feature_plots(result: Result, ledger: Ledger) -> Iterator[Plot]:
             f"How often {halves['selector']} chose each feature in {halves['count']} halves of the "
             "rows. Dark bars were also chosen on all rows."
         )
+        rates = {name: rate for name, rate in rates.items() if name not in result["model"]["kept"]}
         rates = dict(sorted(rates.items(), key=lambda item: (-item[1], item[0] not in leading)))
         paint = partial(_bars, result, rates, "share of the halves", leading, 1.0)
         telling = len(set(rates.values())) > 1

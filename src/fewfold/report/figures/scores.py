@@ -56,7 +56,7 @@ def leaderboard_plots(result: Result) -> Iterator[Plot]:
     if rows:
         caption = "Each contender with its 95% interval. The diamond is the one that was delivered."
         if _like_the_headline(result, rows):
-            caption += " The top line is the headline, which includes the choice among them."
+            caption += " The top line is the score to report, which includes the choice among them."
         paint, rivals = partial(_leaderboard, result, rows), [r for r in rows if r["size"]]
         yield Plot("leaderboard", "Contenders", caption, paint, telling=len(rivals) > 1)
 

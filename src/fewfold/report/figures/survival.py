@@ -51,7 +51,7 @@ def survival_plots(found: SurvivalJson | None, target: str, rows: str) -> Iterat
             "its 95% interval) against its mean predicted risk. On the diagonal, risks can be "
             "taken at their word."
         )
-        title = f"Calibration at {moment(found['horizon'])}"
+        title = f"Calibration at {shortened(target, 24)} = {moment(found['horizon'])}"
         paint, several = partial(_calibration, found), len(found["groups"]) > 1
         yield Plot("risk-calibration", title, caption, paint, telling=several)
 
