@@ -70,6 +70,11 @@ def choose(
     It costs about one fit where the study holds that point's held-out predictions. Elsewhere, as
     at a size that is not on the curve, the study is run again.
     """
+    if JobKind.RECALIBRATION in source.checkpoints:
+        raise InputError(
+            "a recalibrated study has no search to choose from. Run choose on the original study, "
+            "and then recalibrate what it delivers."
+        )
     if size is None and contender is None and budget is None:
         raise InputError(
             "say what to choose: --size K, --contender SELECTOR+LEARNER or --budget B."

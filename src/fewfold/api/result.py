@@ -19,11 +19,12 @@ from fewfold.data.decisions import raise_warnings, settled
 from fewfold.data.new_rows import read_new_rows
 from fewfold.data.reading.date_parts import definitions
 from fewfold.data.task import NewRows
-from fewfold.errors import unknown
+from fewfold.errors import InputError, unknown
 from fewfold.export.equation import coefficient_rows
 from fewfold.export.onnx.file import write_onnx
 from fewfold.export.privacy import needs_care, privacy
 from fewfold.ledger.folder import read_key, read_ledger, read_model, read_result
+from fewfold.ledger.manifest import Manifest
 from fewfold.ledger.records import Ledger
 from fewfold.ledger.writing import open_for_writing
 from fewfold.metrics import Predictions
@@ -47,13 +48,16 @@ if TYPE_CHECKING:
 class Study:
     """What `fewfold.study` and `fewfold.load` return. It is not made directly."""
 
-    def __init__(self, result: Result, model: Delivered, ledger: Callable[[], Ledger]):
+    def __init__(
+        self, result: Result, model: Delivered, ledger: Callable[[], Ledger], folder: Any = None
+    ):
         self._result, self._model, self._open_ledger = result, model, ledger
+        self._name = _name_of(folder)
 
     @classmethod
-    def _from_ledger(cls, ledger: Ledger, result: Result | None = None) -> Self:
+    def _from_ledger(cls, ledger: Ledger, result: Result | None = None, folder: Any = None) -> Self:
         opened = partial(Ledger, ledger.header, ledger.checkpoints)
-        return cls(result or build_result(ledger), ledger.final.delivered, opened)
+        return cls(result or build_result(ledger), ledger.final.delivered, opened, folder)
 
     @cached_property
     def _ledger(self) -> Ledger:
@@ -137,7 +141,8 @@ class Study:
         """The held-out score, the panel and the paired loss at each number of features."""
         curve = self._result["curve"]
         # A stored result may lack a curve that its ledger can give.
-        return curve_frame(size_curve(self._ledger) if self.estimate and not curve else curve)
+        lacking = self.estimate and not (curve or self._result["recalibration"])
+        return curve_frame(size_curve(self._ledger) if lacking else curve)
 
     @property
     def advice(self) -> list[str]:
@@ -204,10 +209,10 @@ class Study:
         ledger, result = choose(
             self._ledger, data, size=size, contender=contender, budget=budget, **again
         )
-        return self._from_ledger(ledger, result)
+        return self._from_ledger(ledger, result, again.get("out"))
 
     def validate(self, data: Any, *, out: str | Path | None = None, **options: Any) -> Validation:
-        """The model, not refitted, on labelled rows: `estimate`, `performance` and `warnings`.
+        """The model, not refitted, on labelled rows: a `verdict`, `estimate` and `performance`.
 
         `data` is a table with the model's features and the target, or a pair (X, y). It is read
         as the study's was, unless `where`, `group`, `exposure`, `weights`, `labels` or an option
@@ -218,11 +223,32 @@ class Study:
         from fewfold.api.validate import validate
 
         folder = None if out is None else Path(out).expanduser()
-        return validate(self._ledger, self._result, data, folder, options)
+        return validate(self._ledger, self._result, self._name, data, folder, options)
+
+    def recalibrate(
+        self, data: Any, *, out: str | Path | None = None, force: bool = False, **options: Any
+    ) -> "Study":
+        """A study of the same score, with its risks refitted to labelled rows of a new cohort.
+
+        It refits the intercept or the baseline, the slope where the rows allow, and any threshold
+        that was not given. Its estimate is cross-validated on these rows. `data` and the options
+        are as in `validate`. `out` and `force` are as in `save`.
+        """
+        from fewfold.api.recalibrate import recalibrate
+
+        folder = None if out is None else Path(out).expanduser()
+        if folder is not None and read_key(folder) == Manifest.of(self._ledger.header).key:
+            raise InputError(f'--out would replace "{out}", which it reads. Choose another folder.')
+        ledger = recalibrate(self._ledger, self._result, self._name, data, options)
+        recalibrated = self._from_ledger(ledger)
+        if folder is not None:
+            recalibrated.save(folder, force=force)
+        return recalibrated
 
     def save(self, folder: str | Path, *, force: bool = False) -> None:
         """Write the study folder. Only with `force` does it replace what is not this study."""
         save_study(Path(folder), self._ledger, self._result, force)
+        self._name = _name_of(folder)
 
     def export(self, path: str | Path) -> None:
         """Write the model as an .onnx file, preprocessing included. Needs the extra `onnx`.
@@ -263,7 +289,11 @@ def load(folder: str | Path) -> Study:
     result, model = read_result(path), read_model(path)
     # An older result.json does not say, but its model does.
     result["privacy"] = result["privacy"] or privacy(model, result["rows"])
-    return Study(cast(Result, result), model, ledger)
+    return Study(cast(Result, result), model, ledger, path)
+
+
+def _name_of(folder: str | Path | None) -> str | None:
+    return None if folder is None else Path(folder).resolve().name
 
 
 def save_study(folder: Path, ledger: Ledger, result: Result, force: bool) -> None:

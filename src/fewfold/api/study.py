@@ -284,7 +284,7 @@ def _run_in(
 ) -> Study:
     ledger = resumed(folder, header, running)
     _finish(ledger, plan, context, running, folder.add)
-    finished = Study._from_ledger(ledger)
+    finished = Study._from_ledger(ledger, folder=folder.path)
     own = study_file(header, folder.path, running.config)
     folder.finish(ledger, chain(own, outputs(ledger, finished.result)))
     return finished

@@ -3,11 +3,13 @@
 import re
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fewfold.data.labelled_rows import read_test_task
+from fewfold.arrays import Array
+from fewfold.assessment.recalibration import Recalibration
+from fewfold.data.labelled_rows import is_count, read_test_task
 from fewfold.data.reading.conditions import as_typed, possible_columns
 from fewfold.data.table import Table
 from fewfold.data.task import Task
@@ -15,7 +17,7 @@ from fewfold.diagnostics.training_rows import training_rows
 from fewfold.errors import InputError
 from fewfold.ledger.disk import cannot_write, check_inside, remove, same_file, write_file
 from fewfold.ledger.folder import MANIFEST
-from fewfold.ledger.records import Header, Ledger, Tested
+from fewfold.ledger.records import Header, JobKind, Ledger, Tested
 from fewfold.ledger.writing import locked
 from fewfold.options import Assessing, Options, Reading
 from fewfold.options.files import TableFile, each_table, paths_of
@@ -28,34 +30,44 @@ _ROLES = ("id", "group", "time")
 _LAYOUT = ("transpose", "sheet", "no_header", "header_row", "separator", "decimal", "encoding")
 
 
+class Cohort(NamedTuple):
+    """Labelled rows with a model's features, and the options with which they were read."""
+
+    task: Task
+    options: dict[str, Any]
+
+
 def validate(
     ledger: Ledger,
     study: Result,
+    name: str | None,
     data: Any,
     out: Path | None,
     given: dict[str, Any],
 ) -> Validation:
     """Score the stored model on `data`. `given` has the options that override the study's own."""
-    if strange := given.keys() - {*_READING, "group", "exposure", "weights", "where", "prevalence"}:
-        raise TypeError(f"validate has no option {min(strange)!r}.")
-    prevalence = Assessing(prevalence=given.pop("prevalence", None)).prevalence
-    if prevalence and len(ledger.header.classes) != 2:
-        raise InputError("--prevalence needs a target of two classes. Leave it out.")
-    if given.get("weights") is not None and not ledger.header.metric.takes_weights:
-        raise InputError(
-            f'the metric "{ledger.header.metric_name}" cannot take --weights. Leave it out.'
-        )
+    prevalence = check_options(ledger.header, given, "validate")
     if out is not None:
         _check_folder(out, data, given.get("labels"), given.get("join"), ledger.header.source)
-    test = _read(ledger, data, {name: v for name, v in given.items() if v is not None})
+    test = read_cohort(ledger, data, given).task
     tested = Tested(test.target, test.ids, ledger.final.delivered.predict(test.table.values))
-    result = build_validation(
-        ledger, test, tested, study["estimate"], study["performance"], prevalence
-    )
+    result = build_validation(ledger, study, test, tested, prevalence, name)
     if out is not None:
         link = ledger.final.delivered.model.link
         _write(out, dict(validation_outputs(result, ledger.header, link, tested)))
     return result
+
+
+def check_options(header: Header, given: dict[str, Any], command: str) -> float | None:
+    """Refuse what a new table cannot be given. The prevalence is taken out, and returned."""
+    if strange := given.keys() - {*_READING, "group", "exposure", "weights", "where", "prevalence"}:
+        raise TypeError(f"{command} has no option {min(strange)!r}.")
+    prevalence = Assessing(prevalence=given.pop("prevalence", None)).prevalence
+    if prevalence and len(header.classes) != 2:
+        raise InputError("--prevalence needs a target of two classes. Leave it out.")
+    if given.get("weights") is not None and not header.metric.takes_weights:
+        raise InputError(f'the metric "{header.metric_name}" cannot take --weights. Leave it out.')
+    return prevalence
 
 
 def _write(out: Path, files: dict[str, str]) -> None:
@@ -100,9 +112,10 @@ def _check_folder(out: Path, *tables: Any) -> None:
             raise InputError(f'--out would overwrite "{table}". Choose another folder.')
 
 
-def _read(ledger: Ledger, data: Any, given: dict[str, Any]) -> Task:
+def read_cohort(ledger: Ledger, data: Any, given: dict[str, Any]) -> Cohort:
     """Read the table as the study's was or, if it is not laid out like that, as any file."""
     stored = _stored_options(ledger.header)
+    given = {name: value for name, value in given.items() if value is not None}
     try:
         return _read_with(ledger, data, stored, given)
     except InputError as error:
@@ -127,7 +140,7 @@ def _stored_options(header: Header) -> dict[str, Any]:
     return stored
 
 
-def _read_with(ledger: Ledger, data: Any, stored: dict[str, Any], given: dict[str, Any]) -> Task:
+def _read_with(ledger: Ledger, data: Any, stored: dict[str, Any], given: dict[str, Any]) -> Cohort:
     """Read the table with the study's options, overridden by those given.
 
     A new condition replaces the study's on the same column. The study's others still hold.
@@ -153,19 +166,27 @@ def _read_with(ledger: Ledger, data: Any, stored: dict[str, Any], given: dict[st
         raise InputError(f"--where {as_typed(lacking[:1])} names no column. Write COL=A,B.")
     if "group" in given and test.groups is None:
         raise InputError("--group names no column of the table. Check the spelling.")
-    return test
+    return Cohort(test, replace(options, roles=roles).changed())
 
 
 def _training_task(ledger: Ledger) -> Task:
     """The study's task as far as it is stored: the model's features, without their values."""
     header, schema, training = ledger.header, ledger.final.delivered.schema, training_rows(ledger)
     unnamed = np.empty(0, str) if "group" in header.options else None
+    ids = known_ids(ledger)
     return Task(
         Table(np.empty((0, len(schema.names))), schema),
         header.target,
         header.target_name,
         header.classes,
-        header.ids,
-        header.id_name,
+        ids if len(ids) else header.ids,
+        ledger.final.delivered.id_name,
         groups=training.groups if training else unnamed,
     )
+
+
+def known_ids(ledger: Ledger) -> Array:
+    """The ids of the rows that the model was fitted or recalibrated to, unless they only count."""
+    header, refit = ledger.header, ledger.record(JobKind.RECALIBRATION, Recalibration)
+    own = header.ids if header.id_name and not is_count(header.ids) else header.ids[:0]
+    return np.concatenate([own, refit.earlier_ids]) if refit else own

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fewfold.assessment.measures import measures_for
+from fewfold.assessment.recalibration import Recalibration
 from fewfold.data.target import Target
 from fewfold.errors import InputError, counted, quoted
 from fewfold.ledger.records import Header, JobKind, Ledger, Resample, Tested
@@ -20,7 +21,7 @@ def paired_resamples(a: Ledger, b: Ledger) -> tuple[list[Resample], list[Resampl
     for name, ledger in (("A", a), ("B", b)):
         if not ledger.resamples:
             raise InputError(f"{name} has no held-out predictions. Run it without --assess none.")
-    for first, second in ((a.outer, b.outer), (a.bootstrap, b.bootstrap)):
+    for first, second in ((_folds(a), _folds(b)), (a.bootstrap, b.bootstrap)):
         count = min(len(first), len(second))
         if count and all(map(_same_split, first, second)):
             return first[:count], second[:count]
@@ -28,6 +29,11 @@ def paired_resamples(a: Ledger, b: Ledger) -> tuple[list[Resample], list[Resampl
         f"the studies cannot be paired: they split the rows differently{_why(a.header, b.header)}. "
         "Run one again with the other's --seed, --effort and --assess, and the same release."
     )
+
+
+def _folds(ledger: Ledger) -> list[Resample]:
+    refit = ledger.record(JobKind.RECALIBRATION, Recalibration)
+    return list(refit.paired) if refit else ledger.outer
 
 
 def paired_tests(a: Ledger, b: Ledger) -> tuple[Tested, Tested] | None:

@@ -6,7 +6,18 @@ from collections.abc import Collection
 
 import typer
 
-from fewfold.cli import check, choose, compare, export, predict, rank, report, study, validate
+from fewfold.cli import (
+    check,
+    choose,
+    compare,
+    export,
+    predict,
+    rank,
+    recalibrate,
+    report,
+    study,
+    validate,
+)
 from fewfold.cli.config import configured
 from fewfold.cli.flags import Command, OneValueEach
 from fewfold.cli.stopping import stoppable
@@ -40,6 +51,7 @@ for command in (
     check.check,
     predict.predict,
     validate.validate,
+    recalibrate.recalibrate,
     compare.compare,
     export.export,
     report.report,

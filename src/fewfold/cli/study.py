@@ -52,6 +52,7 @@ def how_to_continue(out: Path | None) -> str:
 
 def _run(source: Any, target: Any, options: Options, out: Path | None, as_json: bool) -> None:
     from fewfold.api.study import run_study
+    from fewfold.report.command import recalibrate_on_test, with_command
     from fewfold.report.outputs import result_json
     from fewfold.report.screen import equation_lines, screen
     from fewfold.studies.forecast import Forecast, showing_plan
@@ -77,11 +78,14 @@ def _run(source: Any, target: Any, options: Options, out: Path | None, as_json: 
             show(f"{outcome._cost()}\n\nThis was a dry run: nothing was written.")
         return
     result = outcome.result
-    tell_once(
+    notices = [
         Notice(w["code"], w["message"], severity=w["severity"])
         for w in result["warnings"]
         if as_json or w["code"] != "failed-learner"
-    )
+    ]
+    if out:
+        notices = with_command(notices, recalibrate_on_test(out, outcome._ledger.header))
+    tell_once(notices)
     if as_json:
         emit(result_json(result))
     else:

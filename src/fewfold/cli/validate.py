@@ -14,24 +14,31 @@ from fewfold.options.flags import ASSESSING, QUIET, READING, ROLES
 
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write a page and its tables here.")]
 _OWN = ("labels", "group", "exposure", "weights", "where", "prevalence")
+COHORT_FLAGS = (*(flag for flag in (*ROLES, *ASSESSING) if flag.name in _OWN), *READING, QUIET)
 
 
-@with_flags(*(flag for flag in (*ROLES, *ASSESSING) if flag.name in _OWN), *READING, QUIET)
+@with_flags(*COHORT_FLAGS)
 def validate(
     study: StudyFolder, data: Data, out: Out = None, as_json: AsJson = False, *, options: Options
 ) -> None:
     """Score a study's model, as it is, on a new table that has the target."""
     from fewfold.api.result import load
+    from fewfold.report.command import recalibrate_command, with_command
     from fewfold.report.outputs import result_json
     from fewfold.report.validation import PAGE, validation_screen
     from fewfold.studies.text.vocabulary import vocabulary
+    from fewfold.studies.verdict import calls_for_recalibration
 
     loaded = load(study)
     found = loaded.validate(data, out=out, **options.changed())
-    notices = (Notice.from_json(w) for w in found["warnings"])
+    command = recalibrate_command(study, data, options.changed())
+    notices = with_command(map(Notice.from_json, found["warnings"]), command)
     tell(notices, options.running.quiet)
     if as_json:
         emit(result_json(found))
     else:
         text = validation_screen(found, vocabulary(loaded.result))
+        told = any(notice.code == "test-miscalibrated" for notice in notices)
+        if calls_for_recalibration(found["verdict"]) and not told:
+            text += f"\n\nTo recalibrate: {command}"
         show(text + (f"\n\nReport: {out / PAGE}" if out else ""))

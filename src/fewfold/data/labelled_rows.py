@@ -137,7 +137,7 @@ def _test_task(
         notices += time_notices(times, task.target.time)
         # Its intervals allow for autocorrelation, as the study's do.
         test = replace(test, target=replace(test.target, time=times))
-    same_ids = test.id_name is not None and not (_is_count(test.ids) and _is_count(task.ids))
+    same_ids = test.id_name is not None and not (is_count(test.ids) and is_count(task.ids))
     return replace(
         test, notices=with_accepted(overlap_notices(test, task, same_ids) + notices, reading.accept)
     )
@@ -277,7 +277,7 @@ def _borrowed_stops(frame: Frame, task: Task) -> list[Notice]:
     return [stop("borrowed-labels", message, (), remedy, unless="they are the same samples")]
 
 
-def _is_count(ids: Array) -> bool:
+def is_count(ids: Array) -> bool:
     """Whether ids only number the rows of their own file."""
     start = int(ids[0] != "0")
     return list(ids) == list(map(str, range(start, start + len(ids))))

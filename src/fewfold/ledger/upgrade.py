@@ -24,7 +24,8 @@ NOT_HELD = "This study does not hold that. Run it again to get it."
 # The keys that result.json has gained since release 1, by their place. * is each item of a list.
 _LATER_KEYS = {
     "": "signal added_value equation curve permutation_importance effects more_rows sites "
-    "operating_point associations claims privacy files feature_info cost bundles regression_table",
+    "operating_point associations claims privacy files feature_info cost bundles "
+    "regression_table recalibration",
     "bayes/bounds": "at_least at_most",
     "curve/enough": "unchecked",
     "curve/points/*": "panel_loss",

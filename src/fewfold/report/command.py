@@ -1,11 +1,15 @@
 """The commands that reproduce a study, or deliver another of its models."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from fewfold.data.notice import Notice
 from fewfold.errors import command_line
 from fewfold.ledger.records import Header
+from fewfold.studies.validation import RECALIBRATE
 
 _COMMA_SEPARATED = ("select", "learn", "missing", "long")
 _STUDY, _CHOSEN = "fewfold-study", "fewfold-chosen"
@@ -37,6 +41,33 @@ def choose_command(
 ) -> str:
     flags = _flags(_point(header, size, contender) | {"out": _path(out)})
     return command_line(["fewfold", "choose", _path(folder), _path(str(header.source)), *flags])
+
+
+def recalibrate_command(study: Path, data: Any, options: Mapping[str, Any]) -> str:
+    """`options` are those with which the new table is read."""
+    out = f"{study.resolve() if study.name in ('', '..') else study}-recalibrated"
+    flags = _flags({**options, "out": _path(out)})
+    return command_line(["fewfold", "recalibrate", _path(str(study)), _path(str(data)), *flags])
+
+
+def recalibrate_on_test(study: Path, header: Header) -> str:
+    """The command that recalibrates a saved study to its own test table."""
+    stored = header.options
+    if "test_where" in stored:
+        data, given = header.source, {"where": "test_where", "join": "join", "labels": "labels"}
+    else:
+        data, given = stored.get("test"), {"join": "test_join", "labels": "test_labels"}
+    options = {name: stored[own] for name, own in given.items() if own in stored}
+    if "accept" in stored:
+        options["accept"] = stored["accept"]
+    if data is None or any(map(_holds_object, (data, *options.values()))):
+        return RECALIBRATE
+    return recalibrate_command(study, data, options)
+
+
+def with_command(notices: Iterable[Notice], command: str) -> list[Notice]:
+    """The notices, with this command where they advise a recalibration."""
+    return [replace(one, message=one.message.replace(RECALIBRATE, command)) for one in notices]
 
 
 def _point(header: Header, size: int | None, contender: str | None) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
 from pathlib import Path
 
@@ -25,6 +25,7 @@ from fewfold.report.meaning import (
     why_this_size,
 )
 from fewfold.report.outputs import COEFFICIENTS
+from fewfold.report.recalibration import recalibration_lines
 from fewfold.studies.result import Result
 from fewfold.studies.text.advice import nothing_fitted
 from fewfold.studies.text.costs import (
@@ -77,7 +78,10 @@ def screen(result: Result, serious: bool = True) -> str:
 
     serious: lead with the serious warnings. A failed learner leads in any case.
     """
+    parts: tuple[Callable[[Result], Iterable[Line]], ...]
     parts = (_choice, _estimates, _risk_groups, _sites, _operating_point, _sizes, _cautions)
+    if result["recalibration"]:
+        parts = (recalibration_lines, _risk_groups, _operating_point)
     blocks = [list(_alarms(result, serious)), *(list(part(result)) for part in parts)]
     for spared in range(len(_Spare) + 1):
         texts = ["\n".join(_shown(block, spared)) for block in blocks]

@@ -14,8 +14,8 @@ from fewfold.studies.result import Validation
 from fewfold.studies.text.numbers import ranged
 from fewfold.studies.text.vocabulary import Vocabulary, metric_words, vocabulary
 from fewfold.studies.text.weights import population_in_words
-from fewfold.studies.text.wording import far_from_estimate, measure_name, sentence
-from fewfold.studies.validation import expected_in_words, missed_in_test
+from fewfold.studies.text.wording import measure_name, sentence
+from fewfold.studies.validation import expected_in_words, missed_in_test, study_in_words
 
 VALIDATION_FILES = PAGE, _JSON, _CSV = "validation.html", "validation.json", "validation.csv"
 _MOST_CLASSES = 5
@@ -55,11 +55,9 @@ def validation_screen(result: Validation, words: Vocabulary) -> str:
         for row in details["over_kept"] or ()
     ]
     said = [sentence(expected_in_words(one, words)) for one in details["observed_expected"]]
-    said = said if len(said) <= _MOST_CLASSES else []
+    said = said if 1 < len(said) <= _MOST_CLASSES else []  # The verdict has the worst.
     if "weights" in details:
         said.insert(0, f"The rows were weighted ({population_in_words(details['weights'])}).")
-    if far := far_from_estimate(result):
-        said.insert(0, sentence(far))
     if (point := result["operating_point"]) and (rates := point["test"]):
         values = rates["at_prevalence"] or rates["in_table"]
         share = f"where {100 * values['prevalence']:.3g}% are positive"
@@ -71,10 +69,13 @@ def validation_screen(result: Validation, words: Vocabulary) -> str:
         said += filter(None, [missed_in_test(point)])
     if details["over_kept"] is None:
         said.append(f"A gain needs a model of the kept features alone. {NOT_HELD}")
+    study = study_in_words(result["study"], result["target"])
     width = max(len(label) for label, _ in lines)
     return "\n".join(
         [
-            f"The study's model, not refitted, on {words.tested_rows(result)}:",
+            textwrap.fill(" ".join(result["verdict"]["sentences"]), 100),
+            "",
+            f"The model of {study}, not refitted, on {words.tested_rows(result)}:",
             *(f"  {label:{width}}  {text}" for label, text in lines),
             *(textwrap.fill(text, 100) for text in said),
         ]

@@ -15,6 +15,7 @@ from fewfold.assessment.panels import worse_panel
 from fewfold.assessment.performance import Performance, performance
 from fewfold.assessment.permutation import permutation_summary
 from fewfold.assessment.permutation_importance import permutation_importance
+from fewfold.assessment.recalibration import Recalibration
 from fewfold.assessment.signal import signal_summary
 from fewfold.assessment.sites import site_rows
 from fewfold.assessment.size_curve import size_curve
@@ -32,6 +33,7 @@ from fewfold.export.equation import equation
 from fewfold.export.privacy import privacy
 from fewfold.fit_warnings import collecting
 from fewfold.ledger.records import FORMAT, Header, JobKind, Ledger, Tested
+from fewfold.studies.recalibration import unassessed, with_recalibration
 from fewfold.studies.regression_table import regression_table
 from fewfold.studies.result import ConstraintJson, Result
 from fewfold.studies.text.advice import advise
@@ -46,6 +48,12 @@ from fewfold.studies.validation import score_notices
 
 
 def build_result(ledger: Ledger) -> Result:
+    if refit := ledger.record(JobKind.RECALIBRATION, Recalibration):
+        return with_recalibration(_result(unassessed(ledger)), ledger, refit)
+    return _result(ledger)
+
+
+def _result(ledger: Ledger) -> Result:
     header, boot = ledger.header, study_bootstrap(ledger)
     held_out = held_out_estimate(ledger)
     own = boot.blends.get(header.plan["assess"], held_out) if boot else held_out
@@ -120,6 +128,7 @@ def build_result(ledger: Ledger) -> Result:
         "feature_info": None,
         "cost": cost_summary(ledger, held_out),
         "bundles": bundle_summary(ledger),
+        "recalibration": None,
     }
     result["feature_info"] = feature_info(ledger, result)
     result["advice"] = advise(result)

@@ -1,6 +1,6 @@
 """The types of what `study` and `validate` find. `Result` is that of result.json."""
 
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypeAlias, TypedDict
 
 from fewfold.assessment.bootstrap import BootstrapJson
 from fewfold.assessment.comparisons import Gains, References
@@ -8,6 +8,7 @@ from fewfold.assessment.delivered import ImportancesJson, ModelJson
 from fewfold.assessment.estimate import EstimateJson
 from fewfold.assessment.features import FeatureJson
 from fewfold.assessment.leaderboard import LeaderboardRow
+from fewfold.assessment.measures.calibration import Expected
 from fewfold.assessment.operating_point import Achieved
 from fewfold.assessment.optimism import Optimistic
 from fewfold.assessment.performance import Performance
@@ -32,6 +33,26 @@ from fewfold.export.privacy import PrivacyJson
 from fewfold.ledger.records import PlanFacts
 from fewfold.studies.regression_table import RegressionJson
 
+ScoreVerdict: TypeAlias = Literal[
+    "as expected",
+    "better",
+    "worse",
+    "maybe worse",
+    "no estimate",
+    "unproved",
+    "reversed",
+    "undefined",
+]
+CalibrationVerdict: TypeAlias = Literal[
+    "no clear error",
+    "slightly off",
+    "too high",
+    "too low",
+    "too extreme",
+    "too cautious",
+    "unchecked",
+]
+
 
 class Advice(TypedDict):
     code: str
@@ -43,6 +64,39 @@ class ConstraintJson(TypedDict):
 
     size: int | None
     contender: str | None
+
+
+class StudyName(TypedDict):
+    """A study, without its path.
+
+    name: that of its folder; None where it was never saved.
+    key: the start of the key in its manifest, which tells it from another of that name.
+    """
+
+    name: str | None
+    key: str
+    rows: int
+
+
+class RecalibrationJson(TypedDict):
+    """How `recalibrate` changed the model of another `study`.
+
+    slope, intercepts: the new log-odds, log rate, prediction or risk score is the slope times the
+        old, plus the intercept. The slope is None where it stayed 1. Three classes or more have an
+        intercept each, and survival has none.
+    evidence: the independent events, or rows of the rarest class, in the new cohort.
+
+    The rest are of the original model, on the new cohort.
+    """
+
+    study: StudyName
+    slope: float | None
+    intercepts: list[float]
+    evidence: int
+    estimate_before: EstimateJson | None
+    performance_before: Performance
+    expected_before: list[Expected]
+    threshold_before: float | None
 
 
 class Result(TableFacts, TestJson, PermutationJson, SignalJson, FeatureJson, DiscoveriesJson):
@@ -84,6 +138,15 @@ class Result(TableFacts, TestJson, PermutationJson, SignalJson, FeatureJson, Dis
     feature_info: dict[str, FeatureInfoJson] | None
     cost: CostJson | None
     bundles: list[BundleJson] | None
+    recalibration: RecalibrationJson | None
+
+
+class Verdict(TypedDict):
+    """What a validation shows of the score and of the calibration, with a sentence for each."""
+
+    score: ScoreVerdict
+    calibration: CalibrationVerdict
+    sentences: list[str]
 
 
 class Validation(TypedDict):
@@ -95,6 +158,8 @@ class Validation(TypedDict):
     follow_up: only for survival; that of these rows.
     """
 
+    study: StudyName
+    verdict: Verdict
     target: str
     rows: int
     classes: dict[str, int] | None

@@ -6,8 +6,10 @@ from typing import cast
 import numpy as np
 
 from fewfold.arrays import Array
-from fewfold.assessment.estimate import EstimateJson
-from fewfold.assessment.external import scored
+from fewfold.assessment.estimate import EstimateJson, as_json
+from fewfold.assessment.external import fixed_scores, scored
+from fewfold.assessment.intervals import estimate
+from fewfold.assessment.measures import measures_for
 from fewfold.assessment.measures.calibration import Expected
 from fewfold.assessment.operating_point import Achieved, operating_point
 from fewfold.assessment.performance import Performance
@@ -23,13 +25,17 @@ from fewfold.diagnostics.training_rows import TestRows, row_hashes, training_row
 from fewfold.diagnostics.validation import TestDetails, test_details
 from fewfold.errors import counted, quoted
 from fewfold.fit_warnings import collecting
+from fewfold.ledger.manifest import Manifest
 from fewfold.ledger.records import Header, Ledger, Tested
 from fewfold.metrics import Predictions
-from fewfold.studies.result import Validation
+from fewfold.studies.result import Result, StudyName, Validation
 from fewfold.studies.text.labels import feature_info
 from fewfold.studies.text.numbers import number, ranged
 from fewfold.studies.text.vocabulary import Vocabulary, vocabulary
+from fewfold.studies.verdict import verdict
 
+# A page holds no path. The terminal puts the user's own command in the place of this one.
+RECALIBRATE = "fewfold recalibrate STUDY DATA --out DIR"
 # Training rows with no twin still leave room for about so many, at 95%.
 _UNSEEN_TWINS = 3
 # The measures on which guessing gives a half, each with what would be reversed, and its name.
@@ -38,11 +44,11 @@ _RANKINGS = {"roc_auc": ("labels", "ROC AUC"), "harrell_c": ("events", "Harrell'
 
 def build_validation(
     ledger: Ledger,
+    study: Result,
     test: Task,
     tested: Tested,
-    study_estimate: EstimateJson | None,
-    study_performance: Performance | None,
-    prevalence: float | None,
+    prevalence: float | None = None,
+    name: str | None = None,
 ) -> Validation:
     """The result of `validate`.
 
@@ -66,8 +72,8 @@ def build_validation(
         *score_notices(
             details,
             measures,
-            study_performance,
-            (score, study_estimate),
+            study["performance"],
+            (score, study["estimate"]),
             header,
         ),
         *(Notice(*failure) for failure in failures),
@@ -79,6 +85,8 @@ def build_validation(
         )
         notices.append(Notice("test-groups-unchecked", message, severity="note"))
     found: Validation = {
+        "study": study_name(header, name),
+        "verdict": {"score": "undefined", "calibration": "unchecked", "sentences": []},
         "target": header.target_name,
         "rows": len(test.target),
         "classes": {row["class"]: row["rows"] for row in details["confusion"] or ()} or None,
@@ -86,7 +94,7 @@ def build_validation(
         "metric": header.metric_name,
         "greater_is_better": header.metric.greater_is_better,
         "estimate": score,
-        "study_estimate": study_estimate,
+        "study_estimate": study["estimate"],
         "performance": measures,
         "operating_point": operating_point(ledger, [], tested, prevalence),
         "details": details,
@@ -96,7 +104,18 @@ def build_validation(
         found["follow_up"] = table_facts(test)["follow_up"]
     if info := feature_info(ledger, found):
         found["feature_info"] = info
+    order = fixed_scores(measures_for(test.target).ranking, test.target, tested.predictions)
+    ranking = as_json(estimate(order, "pairs of rows", fixed_model=True))
+    found["verdict"] = verdict(found, ranking, vocabulary(header.facts))
     return found
+
+
+def study_name(header: Header, name: str | None) -> StudyName:
+    return {"name": name, "key": Manifest.of(header).key[:8], "rows": len(header.target)}
+
+
+def study_in_words(study: StudyName, target: str) -> str:
+    return f'the study "{study["name"]}"' if study["name"] else f'the study of "{target}"'
 
 
 def expected_in_words(one: Expected, words: Vocabulary) -> str:
@@ -186,7 +205,7 @@ def _calibration_notices(found: Sequence[Expected], words: Vocabulary) -> Iterat
             f"in the test table, {expected_in_words(worst, words)}. That happens where "
             f"{words.shifted}, or the features were measured differently, than in training. The "
             "order of the rows may still be right, but recalibrate before relying on the values "
-            "for rows like these.",
+            f"for rows like these: {RECALIBRATE}",
         )
 
 

@@ -9,6 +9,7 @@ from fewfold.ledger.records import Header
 from fewfold.report import claims
 from fewfold.studies.result import Result
 from fewfold.studies.text.costs import bundle_methods
+from fewfold.studies.text.names import joined
 from fewfold.studies.text.vocabulary import vocabulary
 
 PAPERS = (
@@ -128,6 +129,14 @@ def _checks(result: Result, header: Header) -> Iterator[str]:
         )
 
 
+def _regression_table(result: Result, header: Header) -> Iterator[str]:
+    if (table := result["regression_table"]) and (fit := table["fit"]):
+        rows = f"{'complete ' * bool(fit['left_out'])}{'test ' * (fit['source'] == 'test')}samples"
+        robust = fit["errors_allow_for"]
+        errors = f", with jackknife standard errors for {joined(robust)}" if robust else ""
+        yield f"The regression table is an unpenalised {fit['model']} on the {rows}{errors}."
+
+
 def _caveats(result: Result, header: Header) -> Iterator[str]:
     """Sentences on serious warnings and accepted stops, which could void the estimate."""
     for notice in map(Notice.from_json, result["warnings"]):
@@ -145,6 +154,7 @@ PARTS = (
     _resampling,
     _intervals,
     _final_model,
+    _regression_table,
     _checks,
     bundle_methods,
     claims.method,
