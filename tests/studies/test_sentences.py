@@ -10,7 +10,9 @@ import fewfold
 from fewfold.diagnostics.markers import Marker, marker_summary
 from fewfold.report.meaning import other_choices, why_this_size
 from fewfold.report.tables import feature_rows
-from fewfold.studies.text.advice_rules import nothing_clear
+from fewfold.studies.text.advice import advise
+from fewfold.studies.text.advice_rules import nothing_clear, suspect_rows
+from fewfold.studies.text.costs import cheaper_in_words
 from fewfold.studies.text.names import model_in_words, model_name, model_title
 from tests.tables import as_frame, planted
 
@@ -69,6 +71,21 @@ def test_another_source_is_advised_only_where_none_was_tried(plain, crowded):
     assert "another source" not in nothing_clear(plain.result | {"sites": [{"site": "a"}]})
 
 
+def test_a_proved_signal_is_called_weak_only_where_it_gains_little(crowded):
+    signal = crowded.result["signal"]
+    slight = signal | {"skill": signal["skill"] | {"value": 0.004, "low": 0.001, "high": 0.007}}
+    assert nothing_clear(crowded.result | {"signal": slight}).startswith("The signal is weak")
+    assert signal["verdict"] == "clear" and "weak" not in nothing_clear(crowded.result)
+
+
+def test_a_budget_that_buys_no_better_score_is_passed_over(plain):
+    scores = ((0, 0.7), (2, 0.7), (15, 0.85), (30, 0.9))
+    curve = [{"budget": b, "estimate": {"value": v, "low": 0.6, "high": 1}} for b, v in scores]
+    assert cheaper_in_words(plain.result | {"cost": {"curve": curve}}) == (
+        "The accuracy would be 0.700 with a budget of 0, 0.850 with 15."
+    )
+
+
 def test_guessing_has_one_score(plain):
     numbers = studied(as_frame(*planted(60, 4, classes=0)), learn="ridge").result
     assert numbers["diagnostics"]["fit"]["guessing"] == numbers["references"]["baseline"]["value"]
@@ -112,6 +129,7 @@ def test_missed_rows_are_counted_from_the_held_out_predictions_alone():
     assert missed > suspects > len(found["missed"]["rows"])
     (advice,) = (a["message"] for a in study.result["advice"] if a["code"] == "suspect-rows")
     assert re.findall(r"\d+", advice) == [str(missed), str(suspects)]
+    assert "weights" not in advice and "weights" in suspect_rows(study.result | {"weights": {}})
 
 
 def test_markers_are_means_in_the_tables_own_units():
@@ -141,7 +159,7 @@ def test_models_have_plain_names(plain, crowded):
     blend["member_weights"] = {"additive": 0.5, "forest": 0.5}
     result = plain.result | {"model": plain.result["model"] | blend}
     assert model_name(result) == "a blend of additive logistic regression and a random forest"
-    assert model_in_words(result).endswith("chosen by their importance in a random forest")
+    assert model_in_words(result).endswith("chosen by a random forest")
     assert model_title(result) == "Blend of 2 models"
     assert model_name(result, {"learner": "forest"}) == "a random forest"
 
@@ -156,3 +174,14 @@ def test_a_direction_names_the_target_where_its_class_says_nothing(labels, name)
         f"higher favours {name}",
         f'"F" gives the highest chance of {name}',
     ]
+
+
+def test_advice_does_not_credit_or_blame_a_model_without_features(plain):
+    doubted = plain.result | {"signal": plain.result["signal"] | {"verdict": "uncertain"}}
+    doubted["diagnostics"] = doubted["diagnostics"] | {
+        "fit": {"training": 0.0, "held_out": 0.4, "guessing": 0.5, "averages": False}
+    }
+    empty = doubted | {"model": doubted["model"] | {"features": []}}
+    some, none = (" ".join(one["message"] for one in advise(r)) for r in (doubted, empty))
+    assert "The model may beat guessing" in some and "The model overfits" in some
+    assert "Some features may beat guessing" in none and "The model" not in none

@@ -103,7 +103,7 @@ def enough_features(
         answer["verdict"], answer["size"] = "enough", size
         answer["sentence"] = (
             f"{counted(size, 'feature')} {'is' if size == 1 else 'are'} enough: with 95% "
-            f"confidence, {score} is then at most {limit} worse than with {delivered:,}, which is "
+            f"confidence, {score} is then at most {limit} worse than with {delivered:,}. That is "
             f"under a tenth of the gain over {reference}."
         )
     elif smaller:

@@ -189,13 +189,9 @@ def _estimates(result: Result) -> Iterator[Line]:
         # A model of all features has the estimate for its score.
         selected = len(result["model"]["features"]) < result["features"]
         if selected and (whole := references["all_features"]):
-            how = unselected_learners(result) + out_of_bag(whole)
+            what = f"{unselected_learners(result)} on all features{out_of_bag(whole)}"
             over = " (over the budget)" * over_budget(result)
-            yield (
-                "  Unselected",
-                f"{ranged(whole)}: all features{over}, by {how}",
-                _Spare.UNSELECTED,
-            )
+            yield "  Unselected", f"{ranged(whole)}: {what}{over}", _Spare.UNSELECTED
     else:
         yield "Estimate", "none was made" if result["plan"]["assess"] == "none" else "undefined"
     if proof := proved_by_another_measure(result):

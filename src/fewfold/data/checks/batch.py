@@ -71,8 +71,8 @@ def batch_feature_notices(task: Task, features: Ints) -> tuple[Notice, ...]:
         if p_value < _LEVEL / len(tested) and share >= _NOTABLE_IN_FEATURE:
             found.append(schema.names[j])
     message = (
-        "the batch predicts the chosen {}, which may reflect the site, plate or run rather than "
-        "the target. Check that the link with the target holds within each batch."
+        "the values of {} depend on the batch, so they may reflect the site, plate or run rather "
+        "than the target. Check that the link with the target holds within each batch."
     )
     return (about("batch-features", message, found),) if found else ()
 

@@ -97,13 +97,13 @@ def _intervals(result: Result, header: Header) -> Iterator[str]:
         f"The 95% intervals are approximate, and allow for {'autocorrelation and ' * timed}the "
         "overlap between training sets (after Nadeau and Bengio 2003)."
     )
+    if timed or (plan["assess"], plan["folds"], plan["repeats"]) != ("cv", 10, 3):
+        yield "Their coverage has not been checked by simulation for this resampling plan."
     if plan["assess"] == "632":
         yield (
             "Since the .632 estimate flatters a close fit, its interval was extended to the worse "
             f"limit of the {_BOOTSTRAPS['632plus']}."
         )
-    if timed or (plan["assess"], plan["folds"], plan["repeats"]) != ("cv", 10, 3):
-        yield "Their coverage has not been checked by simulation for this resampling plan."
 
 
 def _final_model(result: Result, header: Header) -> Iterator[str]:

@@ -74,7 +74,8 @@ def _models(result: Result, header: Header) -> Iterator[str]:
         for learner, parts in members.items()
     ]
     if len(titles) > 1:
-        yield f"The candidate models were {'; '.join(titles[:-1])}; and {titles[-1]}."
+        mark = "; " if len(titles) > 2 else ", "
+        yield f"The candidate models were {mark.join(titles[:-1])}{mark}and {titles[-1]}."
     elif titles:
         yield f"The model was {titles[0]}."
     if header.metric.balanced:

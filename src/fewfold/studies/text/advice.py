@@ -70,7 +70,7 @@ def _no_signal(result: Result) -> str | None:
     beyond = "" if signal["baseline"] == "guessing" else " beyond the target's own past"
     return (
         f"No signal was found{beyond}: {skill_in_words(result, signal)}. Do not read meaning into "
-        f"any list of features. Others, or many more {vocabulary(result).evidence}, are needed."
+        f"any list. Other features, or many more {vocabulary(result).evidence}, are needed."
     )
 
 

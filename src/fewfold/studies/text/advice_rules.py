@@ -17,9 +17,11 @@ from fewfold.studies.text.wording import (
     measure_name,
     metric_name,
     signal_proved,
+    skill_in_words,
 )
 
 _SOLVED = 0.05  # Of the error of guessing: so little is left that nothing needs a remedy.
+_SLIGHT = 0.02  # Of the same: a gain that many rows can prove, and that changes little.
 _WORTH_SAYING = 0.15  # Of the error, for a remedy's gain.
 _FAIR_TRIAL_ROWS = 1_400  # Models that lose on a small sample might win on all rows.
 _LEARNERS = {"bagging": "forest", "boosting": "boosting", "knn-selected": "knn"}
@@ -242,14 +244,21 @@ def suspect_rows(result: Result) -> str | None:
         return None
     usually = "usually " * any(row["held_out"] > 1 for row in missed["rows"])
     some = f"{count:,} of them " * (count < missed["count"])
+    start = "Counted without weights, the" if "weights" in result else "The"
     return (
-        f"The model {usually}got {counted(missed['count'], 'row')} wrong, {some}with confidence. "
-        f"That can be chance. Check {'that label' if count == 1 else 'those labels'}, but drop no "
-        "row just for being missed: that would flatter the estimate."
+        f"{start} model {usually}got {counted(missed['count'], 'row')} wrong, {some}with "
+        f"confidence. That can be chance. Check {'that label' if count == 1 else 'those labels'}, "
+        "but drop no row just for being missed: that would flatter the estimate."
     )
 
 
 def nothing_clear(result: Result) -> str:
     opening = "Little error is left." if _solved(result) else "No single limit stands out."
+    if (
+        signal_proved(result)
+        and (signal := result["signal"])
+        and signal["skill"]["value"] < _SLIGHT
+    ):
+        opening = f"The signal is weak: {skill_in_words(result, signal)}."
     tested = "test" in result or result["sites"] or is_serious(result, "test-withheld")
     return opening if tested else f"{opening} The next step is a test on rows from another source."

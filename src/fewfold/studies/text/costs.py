@@ -1,12 +1,13 @@
 """What the panel costs, and what each bundle adds, in words."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from fewfold.errors import listed
 from fewfold.ledger.records import Header
 from fewfold.procedure.spending import money
 from fewfold.studies.result import Result
-from fewfold.studies.text.numbers import bracketed, number, ranged
+from fewfold.studies.text.numbers import bracketed, ranged, rounded
 from fewfold.studies.text.wording import measure_name
 
 _MOST_NAMED = 6
@@ -42,14 +43,15 @@ def cost_in_words(result: Result) -> str:
 
 
 def cheaper_in_words(result: Result) -> str:
-    """`RMSE would be 2.1 with --budget 4, 1.7 with 8.` Empty without a curve."""
+    """`The RMSE would be 2.1 with a budget of 4, 1.7 with 8.` Empty without a curve."""
     points = result["cost"]["curve"][:-1] if result["cost"] else []
-    scored = [(p["budget"], p["estimate"]["value"]) for p in points if p["estimate"]]
-    parts = (
-        f"{number(value)} with {'' if at else '--budget '}{budget:.12g}"
-        for at, (budget, value) in enumerate(scored)
-    )
-    return f"The {measure_name(result)} would be {', '.join(parts)}." if scored else ""
+    scores = [(rounded(p["estimate"]), p["budget"] or 0) for p in points if p["estimate"]]
+    steps = (next(same) for _, same in groupby(scores, key=lambda score: score[0]))
+    parts = [
+        f"{score} with {'a budget of ' * (not at)}{money(budget)}"
+        for at, (score, budget) in enumerate(steps)
+    ]
+    return f"The {measure_name(result)} would be {', '.join(parts)}." if parts else ""
 
 
 def bundles_in_words(result: Result) -> str:

@@ -30,9 +30,9 @@ _SELECTORS = {
     "stability": "stability selection",
     "svm-rfe": "SVM-RFE",
     "posterior": "a sparse Bayesian model",
-    "forest": "their importance in a random forest",
-    "survival-forest": "their importance in a random forest",
-    "boosting": "their importance in boosted trees",
+    "forest": "a random forest",
+    "survival-forest": "a random forest",
+    "boosting": "boosted trees",
 }
 _MOST_KEPT_NAMED = 4
 
@@ -132,6 +132,6 @@ def contender_in_words(result: Result, row: Mapping[str, object]) -> str:
 
 
 def unselected_learners(result: Result) -> str:
-    """Whose score that on all features is. It need not be that of the best such contender."""
+    """What precedes "on all features". Of several, each split picked its own."""
     names = [model_name(result, row) for row in result["leaderboard"] if row["role"] == "all"]
-    return names[0] if len(names) == 1 else "a model chosen in the same way"
+    return names[0] if len(names) == 1 else "a model"

@@ -85,8 +85,10 @@ def auc_in_words(result: Result, test: bool = False, brief: bool = False) -> str
     name = metric_name("roc_auc")
     if result["positive"] is None or metric_name(result["metric"]) == name or not measures:
         return ""
-    auc = measures.get("roc_auc")
-    return f"{name} {(bracketed if brief else ranged)(auc)}{out_of_bag(auc)}" if auc else ""
+    if (auc := measures.get("roc_auc")) is None:
+        return ""
+    how = "out-of-bag " * bool(out_of_bag(auc))
+    return f"{how}{name} {(bracketed if brief else ranged)(auc)}"
 
 
 def delivered_rates(result: Result) -> dict[str, float]:
@@ -160,7 +162,7 @@ def proved_by_another_measure(result: Result) -> str:
 
 def out_of_bag(estimate: EstimateJson | None) -> str:
     """Words to follow a pessimistic score that stands beside a bootstrap's blend."""
-    return ", out of bag" * bool(estimate and estimate["method"] == "out-of-bag")
+    return ", out of bag" * bool(estimate and estimate["method"].startswith("out-of-bag"))
 
 
 def skill_in_words(result: Result, evidence: Evidence) -> str:

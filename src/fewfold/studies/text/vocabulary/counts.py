@@ -20,8 +20,8 @@ _METRICS = {
         "Poisson deviance",
         "The mean misfit of the expected counts; 0 is perfect. Chance alone keeps it well above 0, "
         "so judge it beside that of using no feature.",
-        "on new rows the misfit of its expected {target} (the Poisson deviance) will average about "
-        "{value}, where lower is better.",
+        "on new rows its Poisson deviance will be about {value}. That measures how far the counts "
+        "fall from those that it expects.",
         on_screen=True,
     ),
     "observed_over_expected": MetricWords(
