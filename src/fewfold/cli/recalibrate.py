@@ -8,15 +8,14 @@ import typer
 from fewfold.cli.flags import AsJson, Data, with_flags
 from fewfold.cli.predict import StudyFolder
 from fewfold.cli.terminal import emit, show, tell
-from fewfold.cli.validate import COHORT_FLAGS
 from fewfold.data.notice import Notice
 from fewfold.options import Options
-from fewfold.options.flags import RUNNING
+from fewfold.options.flags import COHORT, RUNNING
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Save the recalibrated study here.")]
 
 
-@with_flags(*COHORT_FLAGS, *(flag for flag in RUNNING if flag.name == "force"))
+@with_flags(*COHORT, *(flag for flag in RUNNING if flag.name in ("force", "quiet")))
 def recalibrate(
     study: StudyFolder, data: Data, *, out: Out, as_json: AsJson = False, options: Options
 ) -> None:

@@ -10,14 +10,12 @@ from fewfold.cli.predict import StudyFolder
 from fewfold.cli.terminal import emit, show, tell
 from fewfold.data.notice import Notice
 from fewfold.options import Options
-from fewfold.options.flags import ASSESSING, QUIET, READING, ROLES
+from fewfold.options.flags import COHORT, QUIET
 
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write a page and its tables here.")]
-_OWN = ("labels", "group", "exposure", "weights", "where", "prevalence")
-COHORT_FLAGS = (*(flag for flag in (*ROLES, *ASSESSING) if flag.name in _OWN), *READING, QUIET)
 
 
-@with_flags(*COHORT_FLAGS)
+@with_flags(*COHORT, QUIET)
 def validate(
     study: StudyFolder, data: Data, out: Out = None, as_json: AsJson = False, *, options: Options
 ) -> None:

@@ -142,4 +142,7 @@ RUNNING = (
     QUIET,
 )
 
+# What `validate` and `recalibrate` are told of a new table.
+_OF_COHORT = ("labels", "group", "exposure", "weights", "where", "prevalence")
+COHORT = (*(flag for flag in (*ROLES, *ASSESSING) if flag.name in _OF_COHORT), *READING)
 STUDY = (*ROLES, *READING, *SEARCHING, *ASSESSING, SEED, *RUNNING)

@@ -9,6 +9,7 @@ from typing import Any
 from fewfold.data.notice import Notice
 from fewfold.errors import command_line
 from fewfold.ledger.records import Header
+from fewfold.options.flags import COHORT
 from fewfold.studies.validation import RECALIBRATE
 
 _COMMA_SEPARATED = ("select", "learn", "missing", "long")
@@ -48,6 +49,16 @@ def recalibrate_command(study: Path, data: Any, options: Mapping[str, Any]) -> s
     out = f"{study.resolve() if study.name in ('', '..') else study}-recalibrated"
     flags = _flags({**options, "out": _path(out)})
     return command_line(["fewfold", "recalibrate", _path(str(study)), _path(str(data)), *flags])
+
+
+def reproduce_recalibration(name: str | None, header: Header) -> str:
+    """`name` is that of the original study's folder."""
+    options = {
+        flag.name: header.options[flag.name] for flag in COHORT if flag.name in header.options
+    }
+    if name is None or _needs_python(header):
+        return f"study.recalibrate({', '.join([_table(header), *_keywords(options)])})"
+    return recalibrate_command(Path(name), header.source, options)
 
 
 def recalibrate_on_test(study: Path, header: Header) -> str:

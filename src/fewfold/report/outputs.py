@@ -60,7 +60,8 @@ def outputs(ledger: Ledger, result: Result) -> Iterator[tuple[str, str]]:
     if table := association_table(ledger):
         yield ASSOCIATIONS, described_csv({n: c.tolist() for n, c in table.items()}, ledger.header)
     yield FEATURES, features_csv(result, ledger.header)
-    yield LEADERBOARD, leaderboard_csv(result)
+    if result["leaderboard"]:
+        yield LEADERBOARD, leaderboard_csv(result)
     yield PREDICTIONS, predictions_csv(ledger)
     with collecting() as failures:
         wanted = guarded("the figures", lambda: plots(result, ledger)) or {}

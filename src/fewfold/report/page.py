@@ -19,11 +19,11 @@ from fewfold.export.equation import why_no_equation
 from fewfold.ledger.records import Ledger
 from fewfold.ledger.upgrade import NOT_HELD
 from fewfold.procedure.spending import money
-from fewfold.report import meaning
+from fewfold.report import meaning, recalibration
 from fewfold.report.alerts import alerts
 from fewfold.report.calculator.form import calculator
 from fewfold.report.claims import backing
-from fewfold.report.command import reproduce, study_and_choose
+from fewfold.report.command import reproduce, reproduce_recalibration, study_and_choose
 from fewfold.report.downloads import data_address
 from fewfold.report.equation import (
     best_linear,
@@ -38,17 +38,19 @@ from fewfold.report.equation import (
 )
 from fewfold.report.html_tables import laid_out
 from fewfold.report.methods import methods_paragraph, references, results_paragraph
+from fewfold.report.screen import screen
 from fewfold.report.sharing import for_the_reader, nameable
 from fewfold.report.sizes import size_verdicts
 from fewfold.report.tables import feature_rows
 from fewfold.report.word_limit import Part, WordLimit
+from fewfold.studies.regression_table import to_one_precision
 from fewfold.studies.result import Result, Validation
 from fewfold.studies.text import costs, labels, names, numbers, wording
 from fewfold.studies.text.advice import nothing_fitted
 from fewfold.studies.text.vocabulary import Vocabulary, vocabulary
 from fewfold.studies.text.vocabulary.classes import class_counts
 from fewfold.studies.text.weights import population_in_words, weights_in_words
-from fewfold.studies.validation import expected_in_words, missed_in_test
+from fewfold.studies.validation import expected_in_words, missed_in_test, study_in_words
 
 if TYPE_CHECKING:
     from fewfold.report.figures import Plot
@@ -103,6 +105,7 @@ _FILTERS = (
     wording.auc_in_words,
     wording.baseline_in_words,
     names.contender_in_words,
+    names.joined,
     names.learner_name,
     names.model_name,
     names.model_title,
@@ -119,6 +122,13 @@ _FILTERS = (
     numbers.rounded,
     wording.sentence,
     numbers.span,
+    recalibration.fault_in_words,
+    recalibration.how_assessed,
+    recalibration.origin_in_words,
+    recalibration.refit_in_words,
+    recalibration.threshold_in_words,
+    study_in_words,
+    to_one_precision,
 )
 
 
@@ -143,6 +153,10 @@ def render_pages(
     report, moved = _report(result, ledger, both | {"calculator": form})
     if not any(part.id == "form" for part in moved):
         both |= _scripts()
+    if refit := result["recalibration"]:
+        template = _environment().get_template("recalibrated-details.html")
+        command = reproduce_recalibration(refit["study"]["name"], header)
+        return Pages(report, template.render(both, result=result, moved=moved, command=command))
     template = _environment().get_template("details.html")
     details = template.render(
         both,
@@ -169,8 +183,11 @@ def render_details(result: Result, ledger: Ledger, *figures: Sequence) -> str:  
 def _report(result: Result, ledger: Ledger, given: dict[str, object]) -> tuple[str, list[Part]]:
     """report.html, and the parts for which it has no room."""
     result, header = for_the_reader(result, ledger.header)
-    paragraph, limit = methods_paragraph(result, header), WordLimit()
-    template = _environment().get_template("report.html")
+    name, methods = "report.html", methods_paragraph
+    if result["recalibration"]:
+        name, methods = "recalibrated-report.html", recalibration.recalibration_methods
+    paragraph, limit = methods(result, header), WordLimit()
+    template = _environment().get_template(name)
     page = template.render(
         given,
         result=result,
@@ -237,6 +254,8 @@ def render_summary(result: Result) -> str:
     """The four answers, the curve and the panel, with styles that touch nothing around them."""
     from fewfold.report.figures.sizes import size_plots  # matplotlib is slow to import
 
+    if result["recalibration"]:
+        return Markup("<pre>{}</pre>").format(screen(result))
     curves = [(plot, data_address(plot.svg(), _SVG)) for plot in size_plots(result) if plot.telling]
     template = _environment().get_template("notebook.html")
     return template.render(
