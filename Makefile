@@ -12,7 +12,9 @@ RESOLVE = $(BIN)/uv pip compile --quiet --python-platform $$system --python-vers
 demo: .venv/.installed
 	$(BIN)/fewfold demo
 
+# Many tests start Python afresh, and would each compile the source where bytecode is not written.
 test: .venv/.installed-test
+	@$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
 # Only the tests that `make test` skips unless FEWFOLD_DATA names the folder of real tables.

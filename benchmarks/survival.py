@@ -1,11 +1,10 @@
-"""Survival studies: noise, coverage, real tables and time.
+"""Survival studies: noise, coverage and time.
 
-Run: python -m benchmarks.survival noise | coverage [RUNS] | tables | time
+Run: python -m benchmarks.survival noise | coverage [RUNS] | time
 
 noise: the default study's C on 20 tables of 90 rows and 2,000 unrelated features.
 coverage: how often each 95% interval holds the delivered model's value on 10,000 fresh rows, with
     the score filter and ridge Cox on 50 features, in 3 x 10 folds (100 runs a row).
-tables: the default procedure's C, in five folds dealt from the rows in order of event and time.
 time: a standard study of breast_nki_dbcd, as survival and as two classes.
 """
 
@@ -22,17 +21,15 @@ from fewfold.assessment.external import whole
 from fewfold.assessment.held_out import HeldOutScores
 from fewfold.assessment.measures.survival import proportionality
 from fewfold.assessment.performance import performance
-from fewfold.data.loading import read_task
 from fewfold.data.table import Table
 from fewfold.data.target import Target
 from fewfold.data.task import Task
 from fewfold.metrics import METRICS
-from fewfold.options import Reading, Roles, Searching
+from fewfold.options import Searching
 from fewfold.procedure.portfolio import specify
 from fewfold.procedure.procedure import Procedure
 from fewfold.resampling import fold_count, repeated_folds
 
-TABLES = ("veteran", "gbsg2", "breast_gse7390", "breast_nki_dbcd", "dlbcl_rosenwald")
 # Rows, the share with an event, and the slope of each of five useful features.
 SETTINGS = ((80, 0.5, 0.0), (80, 0.5, 0.42), (200, 0.19, 0.4), (200, 0.5, 0.6))
 MEASURES = ("harrell_c", "uno_c", "horizon_brier", "calibration_slope", "observed_over_expected")
@@ -115,19 +112,6 @@ def coverage(runs=100):
         print_row(name, f"{truth[0]:.2f}", bias, *shares)
 
 
-def tables(*names):
-    print_header("table", "C", "features", "C with at most 20", "features")
-    for name in names or TABLES:
-        path = data_folder() / "survival" / f"{name}.csv.gz"
-        task, cells = read_task(path, "time", Reading(), Roles(event="event")), []
-        fold = np.argsort(np.lexsort((task.target.y, task.target.event))) % 5
-        splits = [(task.rows[fold != k], task.rows[fold == k]) for k in range(5)]
-        for cap in (None, 20):
-            made, size = held_out(task, specify(task, Searching(max_features=cap)), splits)
-            cells += [f"{concordance(task, made):.3f}", f"{size:.0f}"]
-        print_row(name, *cells)
-
-
 def time():
     table = pd.read_csv(data_folder() / "survival" / "breast_nki_dbcd.csv.gz")
     study = partial(fewfold.study, jobs=1, quiet=True)
@@ -139,4 +123,4 @@ def time():
 
 
 if __name__ == "__main__":
-    {work.__name__: work for work in (noise, coverage, tables, time)}[sys.argv[1]](*sys.argv[2:])
+    {work.__name__: work for work in (noise, coverage, time)}[sys.argv[1]](*sys.argv[2:])

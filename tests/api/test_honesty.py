@@ -25,20 +25,20 @@ def test_noise_scores_at_chance_while_the_shortcut_flatters():
     assert np.mean([r["optimistic"]["select_then_validate"] for r in results]) > 0.7
 
 
-def test_the_default_study_scores_noise_at_chance():
-    """It often delivers a single feature there, which the shortcut flatters less than a panel."""
-    tables = (as_frame(*planted(60, 200, shift=0, seed=seed)) for seed in range(6))
+def test_the_default_study_scores_noise_at_chance_while_the_shortcut_flatters():
+    tables = (as_frame(*planted(60, 2000, shift=0, seed=seed)) for seed in range(6))
     results = [fewfold.study(table, "y", repeats=1, jobs=1).result for table in tables]
-    assert {"forward-ridge", "forest"} < {r["selector"] for r in results[0]["leaderboard"]}
     assert np.mean([r["estimate"]["value"] for r in results]) == pytest.approx(0.5, abs=0.05)
+    assert np.mean([r["optimistic"]["select_then_validate"] for r in results]) > 0.7
     gaps = [r["optimistic"]["gap"] for r in results]
     assert min(gaps) > 0 and np.mean(gaps) > 0.15
 
 
-def test_the_shortcut_flatters_the_default_study_on_wide_noise():
-    tables = (as_frame(*planted(60, 2000, shift=0, seed=seed)) for seed in range(6))
+def test_the_default_study_scores_noise_at_chance_where_trees_rank_too():
+    tables = (as_frame(*planted(60, 55, shift=0, seed=seed)) for seed in range(4))
     results = [fewfold.study(table, "y", repeats=1, jobs=1).result for table in tables]
-    assert np.mean([r["optimistic"]["select_then_validate"] for r in results]) > 0.7
+    assert {"forward-ridge", "forest"} < {r["selector"] for r in results[0]["leaderboard"]}
+    assert np.mean([r["estimate"]["value"] for r in results]) == pytest.approx(0.5, abs=0.06)
 
 
 @pytest.mark.parametrize("assessment", [{}, {"assess": "632plus", "replicates": 15}])

@@ -319,7 +319,10 @@ def test_with_no_variation_or_no_event_all_risks_are_equal(learner, features, sp
 def test_copes_with_two_rows_of_follow_up(learner):
     data = Encoded.of(np.array([[-1.0, 1.0], [1.0, -1.0]]), Target.censored([1, 2], [1, 0]))
     scores = learner.sweep(data, data.X, 0)
-    assert (scores[:, 0] > scores[:, 1]).all()
+    if learner.name == "survival-forest":  # A split would give each row a leaf of its own.
+        assert np.isfinite(scores).all() and (scores[:, 0] == scores[:, 1]).all()
+    else:
+        assert (scores[:, 0] > scores[:, 1]).all()
 
 
 @survival

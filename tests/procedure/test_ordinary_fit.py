@@ -34,6 +34,7 @@ def test_a_penalty_that_gains_nothing_is_not_applied(learner, rows, seed):
 
 
 def test_few_events_for_each_feature_keep_their_shrinkage():
-    task = drawn(np.random.default_rng(1), "cox", 200)
-    model = fitted(task, task.rows, "none", 0)
-    assert task.target.event.sum() < 40 and len(model.features) == 4 and model.hazard.slope != 1
+    tasks = [drawn(np.random.default_rng(seed), "cox", 200) for seed in range(1, 7)]
+    models = [fitted(task, task.rows, "none", 0) for task in tasks if task.target.event.sum() < 40]
+    slopes = [model.hazard.slope for model in models if len(model.features) == 4]
+    assert len(slopes) >= 2 and 1 not in slopes

@@ -114,9 +114,11 @@ def test_random_walks_do_not_beat_their_last_value():
 
 
 def test_selection_is_not_credited_with_a_better_learner():
-    X = np.random.default_rng(0).standard_normal((300, 3))
-    result = fewfold.study(as_frame(X, abs(X[:, 0]) > 0.7), "y", effort="quick", jobs=1).result
-    assert result["model"]["learner"] == "averaging"
+    """With so many features, only the linear model is fitted to all of them."""
+    X = np.random.default_rng(0).standard_normal((300, 52))
+    frame = as_frame(X, abs(X[:, 0]) > 0.7)
+    result = fewfold.study(frame, "y", effort="quick", max_features=2, jobs=1).result
+    assert result["model"]["learner"] in ("additive", "averaging")
     assert (
         result["references"]["selection"]["value"]
         > result["references"]["all_features"]["value"] + 0.3

@@ -96,7 +96,8 @@ class Additive(Learner):
         return AdditiveFit(segments, linear, np.sqrt(np.sum(variances, axis=1)))
 
     def _sweep(self, data: Encoded, held_out: Floats, seed: int) -> Floats:
-        basis, design, means = _expanded(data)
+        # `averaging` has an additive member, and sweeps the same subsets.
+        basis, design, means = data.cached("expanded", lambda: _expanded(data))
         return self._solver(data).sweep(design, basis.transform(held_out) - means, seed)
 
     def _solver(self, data: Encoded) -> Learner:

@@ -49,12 +49,11 @@ class Defaults:
         if effort == "thorough":
             pairs += [(self.filter, linear), *self.thorough]
         selectors, by_trees = ["forward-ridge"], "boosting" if is_long(task) else self.by_trees
-        if by_trees and (effort == "thorough" or (effort == "standard" and enough)):
-            selectors.append(by_trees)
+        if by_trees and (enough or effort == "thorough"):
+            selectors = [by_trees] if effort == "quick" else [*selectors, by_trees]
         bent = [(selector, learner) for learner in BENDING for selector in selectors]
         unselected: tuple[str, ...] = BENDING * (features <= MOST_BENT)
         if effort == "quick" and is_long(task):
-            bent = [("boosting", learner) for learner in BENDING]
             unselected = unselected[-1:]
         whole = "svm" if rows * features > _COPIED_CELLS and svm_fits(task) else linear
         pairs += bent + [("none", name) for name in (whole, *unselected)]

@@ -30,7 +30,8 @@ def test_labels_from_python(read):
 def test_bundles_and_costs_follow_their_features(read, saved):
     sheet = saved('Feature,Bundle,Cost\nM0,panel,"$1,200"\nM1,panel,\nM2,,0\nsite,,2.5\n')
     schema = read(TABLE.assign(site=list("uv") * 6), feature_info=sheet, expand="site").table.schema
-    assert schema.info.bundle == ("panel", "panel", None, None, None)
+    # A column is paid for once, however many features are made of it.
+    assert schema.info.bundle == ("panel", "panel", None, "site", "site")
     assert schema.info.cost == (1200, 1200, 0, 2.5, 2.5)
     assert schema.take(np.array([2, 0])).info.cost == (0, 1200)
 

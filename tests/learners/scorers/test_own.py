@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from fewfold.data.kinds import REGRESSION, SURVIVAL
+from fewfold.data.kinds import REGRESSION
 from fewfold.data.preprocessing.encoded import Encoded
 from fewfold.data.target import Target
 from fewfold.fit_warnings import collecting
@@ -22,6 +22,7 @@ from fewfold.learners.scorers.own import learner_scorer, search_hyperparameters
 from fewfold.learners.svm.learner import LinearSVM
 from fewfold.metrics import METRICS, Predictions
 from fewfold.resampling import Split, folds
+from fewfold.selection.base import Selector
 from tests.tables import as_frame, encoded, planted
 
 LEARNERS = {
@@ -148,7 +149,7 @@ def test_ridge_stays_right_through_many_removals_from_more_columns_than_rows(pen
 
 
 # Searches that wrap a learner refuse censored outcomes, so those metrics never come here.
-@pytest.mark.parametrize("name", [name for name in METRICS if METRICS[name].kind != SURVIVAL])
+@pytest.mark.parametrize("name", [name for name in METRICS if METRICS[name].kind in Selector.kinds])
 def test_the_judge_gives_each_metric_its_own_value(name):
     metric = METRICS[name]
     rng, regression = np.random.default_rng(0), metric.kind == REGRESSION

@@ -1,9 +1,9 @@
 """Training rows as selectors and learners see them."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
@@ -11,6 +11,10 @@ from fewfold.arrays import Bools, Floats, Ints, take_columns
 from fewfold.data.table import Schema
 from fewfold.data.target import Target
 from fewfold.kernels.columns import LEVEL_MEAN, MISSING_LEVEL, NUMERIC
+
+T = TypeVar("T")
+# Beyond this, work outweighs the calls that it takes, and is too large to keep.
+_CACHED_CELLS = 20_000
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,19 @@ class Encoded:
         """A place for work on one feature of these rows, shared with every subset from `take`."""
         notes, places = self._notes
         return notes.setdefault(int(places[feature]), {})
+
+    def cached(self, key: Hashable, make: Callable[[], T], any_features: bool = False) -> T:
+        """`make()`, called once for small subsets from `take` that have the same features.
+
+        any_features: whether it depends on the rows alone.
+        """
+        if self.X.size > _CACHED_CELLS:
+            return make()
+        notes, places = self._notes
+        known, key = notes.setdefault(-1, {}), (key, any_features or places.tobytes())
+        if key not in known:
+            known[key] = make()
+        return cast(T, known[key])
 
     @cached_property
     def _notes(self) -> tuple[dict[int, dict[Hashable, Any]], Ints]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -80,7 +81,7 @@ class Bagging(Learner):
         return data.n_features
 
     def _fit(self, data: Encoded, params: Params, seed: int) -> Fit:
-        bags, weights = bags_for(data.target, self.members, seed), np.ones(self.members)
+        bags, weights = self._bags(data, seed), np.ones(self.members)
         if isinstance(self.member, Tree):
             trees = self.grow(data, bags, params).inspected(data, self.member.min_leaf, bags.copies)
             leaves = trees.leaves(data.X, skip=bags.copies)
@@ -93,12 +94,16 @@ class Bagging(Learner):
         return replace(committee, errors=out_of_bag(data, bags.copies, value, cells).errors)
 
     def _sweep(self, data: Encoded, held_out: Floats, seed: int) -> Floats:
-        bags = bags_for(data.target, self.members, seed)
+        bags = self._bags(data, seed)
         if isinstance(self.member, Tree):
             return self.member.at_each_depth(self.grow(data, bags), held_out)
         sweeps = (self.member.sweep(bag, held_out, own) for bag, own in _samples(data, bags))
         total = sum(map(as_votes, sweeps) if self._votes(data) else sweeps, np.zeros(1))
         return total / self.members
+
+    def _bags(self, data: Encoded, seed: int) -> Bags:
+        draw = partial(bags_for, data.target, self.members, seed)
+        return data.cached(("bags", self.members, seed), draw, any_features=True)
 
     def _votes(self, data: Encoded) -> bool:
         return self.member.output == "margin" and data.target.kind.has_classes
