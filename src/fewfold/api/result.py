@@ -157,7 +157,7 @@ class Study:
     @property
     def figures(self) -> list[str]:
         """The names of the report's figures, for `figure`."""
-        return list(self._plots())
+        return [name for name, plot in self._plots().items() if plot.telling]
 
     def figure(self, name: str) -> "Figure":
         """One of `figures`, drawn afresh, to restyle or to save with `savefig`."""

@@ -47,9 +47,12 @@ def _signal(result: Result) -> Iterator[Alert]:
     if (signal := result["signal"]) is None or nothing_fitted(result):
         return
     rival = baseline_name(signal["baseline"])
+    if not result["model"]["features"]:
+        label = "No signal" if signal["verdict"] == "none" else "No model"
+        yield Alert(label, "The search found no features that clearly help to predict.", grave=True)
+        return
     if signal["verdict"] == "none":
-        subject = "The model did not clearly" if result["model"]["features"] else "No model could"
-        message = f"{subject} beat {rival} on rows that it had not seen."
+        message = f"The model did not clearly beat {rival} on rows that it had not seen."
         yield Alert("No signal", message, grave=True)
     for advice in result["advice"]:
         if caution := _CAUTIONS.get(advice["code"]):

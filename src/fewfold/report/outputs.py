@@ -51,7 +51,7 @@ def result_json(result: Mapping[str, object]) -> str:
 def outputs(ledger: Ledger, result: Result) -> Iterator[tuple[str, str]]:
     """Each file's path within the folder, and its text. result.json comes last."""
     from fewfold.report.figures import plots  # matplotlib is slow to import
-    from fewfold.report.page import render_details, render_page
+    from fewfold.report.page import render_pages
 
     if coefficients := coefficient_rows(ledger.final.delivered, result["positive"]):
         yield COEFFICIENTS, to_csv(*coefficients)
@@ -67,15 +67,16 @@ def outputs(ledger: Ledger, result: Result) -> Iterator[tuple[str, str]]:
         wanted = guarded("the figures", lambda: plots(result, ledger)) or {}
         figures = drawn(wanted.values())
     yield from figure_files(figures)
-    missing = [message for _, message in failures]
-    yield DETAILS, render_details(result, ledger, figures, missing)
-    yield REPORT, render_page(result, ledger, figures, missing)
+    pages = render_pages(result, ledger, figures, [message for _, message in failures])
+    yield DETAILS, pages.details
+    yield REPORT, pages.report
     yield RESULT, result_json(result)
 
 
 def drawn(plots: Iterable["Plot"]) -> list[tuple["Plot", str]]:
-    """Each figure that can be drawn, with its SVG."""
-    tried = ((plot, guarded(f'the figure "{plot.name}"', plot.svg)) for plot in plots)
+    """Each figure that tells something and can be drawn, with its SVG."""
+    wanted = (plot for plot in plots if plot.telling)
+    tried = ((plot, guarded(f'the figure "{plot.name}"', plot.svg)) for plot in wanted)
     return [(plot, svg) for plot, svg in tried if svg]
 
 

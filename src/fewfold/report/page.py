@@ -60,6 +60,8 @@ _GROUP_ID = re.compile(r'<g id="[^"]*"')
 _FLAG = re.compile(r"(?<= )--[a-z][a-z-]{0,20}")
 _SVG = "image/svg+xml"
 _MOST_FEATURES = 12
+# For these, the report has the confusion matrix. Of two, sensitivity and specificity say the same.
+_FEW_CLASSES = range(3, 7)
 _FILTERS = (
     backing,
     class_counts,
@@ -172,14 +174,6 @@ def render_pages(
     return Pages(report, details)
 
 
-def render_page(result: Result, ledger: Ledger, *figures: Sequence) -> str:  # type: ignore[type-arg]
-    return render_pages(result, ledger, *figures).report
-
-
-def render_details(result: Result, ledger: Ledger, *figures: Sequence) -> str:  # type: ignore[type-arg]
-    return render_pages(result, ledger, *figures).details
-
-
 def _report(result: Result, ledger: Ledger, given: dict[str, object]) -> tuple[str, list[Part]]:
     """report.html, and the parts for which it has no room."""
     result, header = for_the_reader(result, ledger.header)
@@ -207,7 +201,9 @@ def _of_study(
     result: Result, ledger: Ledger, figures: Sequence[tuple["Plot", str]]
 ) -> dict[str, object]:
     """What both of a study's pages are given."""
-    linear, model = best_linear(result), result["model"]
+    linear, used = best_linear(result), result["model"]["features"]
+    if len(used) == result["features"] and result["effects"]:  # They are then in no order.
+        used = list(dict.fromkeys([*(e["feature"] for e in result["effects"]["features"]), *used]))
     selecting = any(row["role"] == "selection" for row in result["leaderboard"])
     return {
         "words": vocabulary(result),
@@ -215,7 +211,8 @@ def _of_study(
         "details": result.get("test_details"),
         "metric": wording.measure_name(result),
         "selected": selecting and not wording.fixed_signature(result),
-        "model_rows": list(feature_rows(result, model["features"][:_MOST_FEATURES])),
+        "few_classes": len(result["classes"] or ()) in _FEW_CLASSES,
+        "model_rows": list(feature_rows(result, used[:_MOST_FEATURES])),
         "effects": [plot.name for plot, _ in figures if plot.name.startswith("effect-")],
         "no_equation": why_no_equation(ledger.final.delivered),
         "linear_command": linear and study_and_choose(ledger.header, linear.size, linear.contender),

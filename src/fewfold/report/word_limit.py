@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 MOST_WORDS = 2_500
-_WRITTEN_BY_SCRIPTS = 50
+_WRITTEN_BY_SCRIPTS = 50  # The calculator's own sentences.
 # A list to pick from shows one of its choices.
 _UNSEEN = re.compile(
     r"<(head|script)\b.*?</\1>|(?<=</option>)\s*<option\b.*?(?=</select>)|<[^>]*>", re.DOTALL
@@ -21,12 +21,14 @@ class Part(NamedTuple):
 
     id: where details.html has it.
     worth: parts of more worth are given room first.
+    words: those in its markup, and those that a script will add.
     copied: whether it must be copied to details.html, which otherwise has a fuller form of it.
     """
 
     id: str
     title: str
     worth: int
+    words: int
     copied: bool
     markup: Markup
 
@@ -43,11 +45,20 @@ class WordLimit:
         self._parts: list[Part] = []
 
     def movable(
-        self, id: str, title: str, worth: int, *, copied: bool = True, caller: Callable[[], str]
+        self,
+        id: str,
+        title: str,
+        worth: int,
+        *,
+        copied: bool = True,
+        scripted: str = "",
+        caller: Callable[[], str],
     ) -> Markup:
+        """Take a part, and give its place in the page. `scripted` is text that a script adds."""
         if not (markup := Markup(caller())).strip():
             return Markup()
-        self._parts.append(Part(id, title, worth, copied, markup))
+        words = count_words(markup) + count_words(escape(scripted))
+        self._parts.append(Part(id, title, worth, words, copied, markup))
         return Markup(f"<!--part {len(self._parts) - 1}-->")
 
     def fit(self, page: str) -> tuple[str, list[Part]]:
@@ -55,7 +66,7 @@ class WordLimit:
         shown = [part.pointer for part in self._parts]
         room = MOST_WORDS - _WRITTEN_BY_SCRIPTS - count_words(page) - sum(map(count_words, shown))
         for at, part in sorted(enumerate(self._parts), key=lambda item: -item[1].worth):
-            if (more := count_words(part.markup) - count_words(part.pointer)) <= max(room, 0):
+            if (more := part.words - count_words(part.pointer)) <= max(room, 0):
                 shown[at], room = part.markup, room - more
         pairs = zip(self._parts, shown, strict=True)
         moved = [part for part, markup in pairs if part.copied and markup is not part.markup]

@@ -1,5 +1,6 @@
 "use strict";
-{
+// A very long form is on the other page.
+if (document.querySelector("form.calculator")) {
   const form = document.querySelector("form.calculator");
   const model = JSON.parse(form.dataset.model), outcome = model.outcome;
   const inputs = [...form.querySelectorAll(".field > :is(input, select, textarea)")];
