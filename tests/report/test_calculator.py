@@ -10,6 +10,7 @@ import pytest
 
 import fewfold
 from fewfold.report.page import render_pages
+from tests import clinic_tables
 from tests.export.models import QUICK, awkward, new_rows, untidy, untidy_rows
 from tests.export.test_derived import sentences
 
@@ -242,6 +243,15 @@ def assert_form_agrees(browser, study, new):
 @pytest.mark.parametrize("name", CASES)
 def test_the_form_equals_predict(show, name):
     study, new = case(name)
+    assert_form_agrees(show(study), study, new)
+
+
+@pytest.mark.parametrize("kind", clinic_tables.KINDS)
+def test_the_form_of_a_recalibrated_study_equals_its_predict(show, kind):
+    cohort = clinic_tables.cohort(300, seed=1, shift=-0.8, slope=0.6)
+    study = clinic_tables.fitted(kind).recalibrate(cohort)
+    new = cohort[[*clinic_tables.FEATURES, "years"]][:20].copy()
+    new.loc[0, "age"], new.loc[1, "stage"] = np.nan, None
     assert_form_agrees(show(study), study, new)
 
 

@@ -156,8 +156,9 @@ def _as_json(share: Share, places: dict[object, int], result: Result) -> dict[st
         "typical": share.at_typical.tolist(),
     }
     if share.derived:
-        found |= {"part": share.derived.kind, "value": share.derived.value}
-        found["folded"] = share.derived.folded
+        found |= {"part": share.derived.kind, "folded": share.derived.folded}
+        if share.derived.kind in ("word", "elapsed"):  # Other parts need not show the first date.
+            found["value"] = share.derived.value
     if isinstance(share, Levels):
         found["levels"] = [[level, added.tolist()] for level, added in share.levels.items()]
         return found | {"other": None if share.other is None else share.other.tolist()}

@@ -110,7 +110,7 @@ def _scale_values(share: Share, tolerance: float) -> tuple[list[str], Floats, in
         values = _ticks(share, tolerance)
         texts, added = [*map(share.text, values), BLANK], [*share.at(np.array(values)), share.blank]
         return texts, np.array(added), values.index(share.typical)
-    cells: dict[str | None, Floats] = {**share.levels}
+    cells: dict[str | None, Floats] = dict(share.levels.items())
     typical = share.typical if share.typical in (*cells, "") else None
     if share.other is not None and (share.other_occurs or typical is None):
         cells[None] = share.other

@@ -20,6 +20,8 @@ from fewfold.export.equation import OtherLevels, Term
 from fewfold.procedure.model import Delivered
 from fewfold.report.calculator.rounding import round_between, rounded_outwards, tidy, written
 
+_ANY_DAY = datetime(2024, 1, 1)
+
 
 class Slope(NamedTuple):
     """A term of a number: it is held between `least` and `most`, and multiplied by `weights`."""
@@ -65,7 +67,8 @@ class Line(_Share):
     def at(self, values: Floats) -> Floats:
         """(values, sums)."""
         x = values if self.offset is None else signed_log(values / self.offset)
-        return np.sum([np.outer(x.clip(s.least, s.most), s.weights) for s in self.slopes], axis=0)
+        held = np.column_stack([x.clip(slope.least, slope.most) for slope in self.slopes])
+        return held @ np.array([slope.weights for slope in self.slopes])
 
     @property
     def at_typical(self) -> Floats:
@@ -122,11 +125,11 @@ def shares_of(delivered: Delivered, terms: Sequence[Term]) -> list[Share]:
 
 def typical_date(parts: Sequence[Share]) -> datetime:
     """The typical hour, on the nearest day that has the typical weekday and month."""
-    derived = parts[0].derived
-    assert derived is not None
-    days = next((part.typical for part in parts if isinstance(part, Line)), 0.0)
+    middles = (
+        _moment(p.derived, p.typical // 1) for p in parts if p.derived and isinstance(p, Line)
+    )
     wanted = {p.derived.kind: p.typical for p in parts if p.derived and isinstance(p, Levels)}
-    start = _moment(derived, days // 1) + timedelta(hours=int(wanted.pop("hour", 0) or 0))
+    start = next(middles, _ANY_DAY) + timedelta(hours=int(wanted.pop("hour", 0) or 0))
     near = (start + timedelta(days=k // 2 * (-1) ** k) for k in count(1))
     return next(
         day
@@ -161,7 +164,8 @@ def _on_one_date(shares: list[Share]) -> list[Share]:
 
 
 def _if_blank(terms: Sequence[Term]) -> Floats:
-    return np.sum([(term.if_blank or 0.0) * term.weights for term in terms], axis=0)
+    added: Floats = np.sum([(term.if_blank or 0.0) * term.weights for term in terms], axis=0)
+    return added
 
 
 def _category(schema: Schema, j: int, terms: Sequence[Term]) -> Levels:
