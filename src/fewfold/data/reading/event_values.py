@@ -42,19 +42,22 @@ def looks_reversed(times: Floats, event: Bools) -> bool:
 
 def event_remedies(name: str, words: Sequence[str], told: bool = False) -> list[Remedy]:
     """For each value that could be the event. `told`: --competing has named the rest."""
-    endings, remedies = _endings(words), []
+    remedies = []
     for word in (word for word in words if len(words) < 3 or not _CENSORED.fullmatch(word)):
         when, event = f'"{word}" is the event', ("--event", f"{name}={word}")
-        others = [other for other in endings if other != word]
-        # Where it is not plain which value is censoring, `competing_stop` asks next.
-        if told or len(endings) < 2 or len(endings) == len(words) or word not in endings:
+        rest = [other for other in words if other != word]
+        endings = _endings(rest)
+        # Where several values could be the censoring, `competing_stop` asks next.
+        if told or len(rest) < 2 or len(endings) == len(rest) > 2:
             remedies.append(Remedy(when, event))
             continue
-        competing, censoring = for_each("--competing", others), ("--accept", "competing-risks")
+        rivals = [[other] for other in rest] if endings == rest else [endings] * bool(endings)
         remedies += [
-            Remedy(f"{when}, and {_rule_out(others)}", (*event, *competing)),
-            Remedy(f"{when}, and the others only end follow-up", (*event, *censoring)),
+            Remedy(f"{when}, and {_rule_out(some)}", (*event, *for_each("--competing", some)))
+            for some in rivals
         ]
+        censoring = (*event, "--accept", "competing-risks")
+        remedies.append(Remedy(f"{when}, and the others only end follow-up", censoring))
     return remedies
 
 
