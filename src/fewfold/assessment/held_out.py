@@ -90,7 +90,7 @@ class HeldOutScores:
 
     @cached_property
     def n_units(self) -> int:
-        return len(np.unique(self.units))
+        return int(np.count_nonzero(np.bincount(self.units)))
 
     @cached_property
     def influence(self) -> Floats:

@@ -21,6 +21,7 @@ _NORMAL_SPAN = 1.68  # Between the outer knots of a standard normal column.
 _BEND = 0.5  # A bend's scale beside the line's, so that it takes more evidence.
 _DIGITS = 14  # Those that survive centring and scaling.
 _SLACK = 1e-9
+_ROWS_AT_ONCE = 1_024  # Few enough to stay in the processor's cache.
 
 
 @storable("segments")
@@ -36,9 +37,8 @@ class Segments:
     high: Floats
 
     def transform(self, X: Floats) -> Floats:
-        terms, bent = take_columns(X, self.columns), np.flatnonzero(np.isfinite(self.low))
-        terms[:, bent] = np.clip(terms.take(bent, axis=1), self.low[bent], self.high[bent])
-        return terms
+        terms = take_columns(X, self.columns)
+        return np.clip(terms, self.low, self.high, out=terms)
 
     def ends(self, center: Floats, scale: Floats) -> Floats:
         """`low` and `high` before centring and scaling, as the round numbers that they were."""
@@ -88,15 +88,15 @@ class Basis:
         return bends
 
     def transform(self, X: Floats) -> Floats:
-        lines, (knot, owner) = (
-            _lines(X[:, self.bent], self.knots, self.slopes),
-            self.bends.nonzero(),
-        )
-        heights = np.cumsum(np.diff(self.knots, axis=0) * self.slopes, axis=0)
+        knot, owner = self.bends.nonzero()
+        heights = np.cumsum(np.diff(self.knots, axis=0) * self.slopes, axis=0)[knot, owner]
         design = np.empty((len(X), X.shape[1] + len(knot)))
-        design[:, : X.shape[1]] = X
-        design[:, self.bent] = lines
-        design[:, X.shape[1] :] = _BEND * np.abs(lines[:, owner] - heights[knot, owner])
+        for first in range(0, len(X), _ROWS_AT_ONCE):
+            rows, own = X[first : first + _ROWS_AT_ONCE], design[first : first + _ROWS_AT_ONCE]
+            lines = _lines(rows[:, self.bent], self.knots, self.slopes)
+            own[:, : X.shape[1]] = rows
+            own[:, self.bent] = lines
+            own[:, X.shape[1] :] = _BEND * np.abs(lines[:, owner] - heights)
         return design
 
     def as_segments(self, weights: Floats) -> tuple[Segments, Floats]:

@@ -20,6 +20,9 @@ from fewfold.learners.linear import LinearFit, softmax
 from fewfold.learners.logistic_sparse import HALVES, sparse_path, usual_in_each, usual_values
 
 _SPARSE_FROM = 3e7  # Products in a factorisation, below which SciPy's overhead outweighs them.
+# On more rows, a small cost holds the weights back too little to be worth solving for.
+_MOST_ROWS_FOR_PATH = 10_000
+_ROWS_AT_ONCE = 1_024  # Few enough to be transposed within the processor's cache.
 PRODUCTS_A_ROUND = 40  # About what it costs to factorise the Hessians afresh.
 
 
@@ -51,8 +54,9 @@ class Logistic(Learner):
 
     def _fit(self, data: Encoded, params: Params, seed: int) -> Fit:
         # A path through the smaller costs is safer than a cold start, and is what a sweep does.
-        costs = [cost for cost in self.costs if cost < params["cost"]] + [params["cost"]]
-        weights, intercepts = self._solve(data, costs)
+        smaller = [cost for cost in self.costs if cost < params["cost"]]
+        path = smaller if len(data.y) <= _MOST_ROWS_FOR_PATH else []
+        weights, intercepts = self._solve(data, [*path, params["cost"]])
         return LinearFit(weights[-1].copy(), intercepts[-1].copy(), "softmax")
 
     def _sweep(self, data: Encoded, held_out: Floats, seed: int) -> Floats:
@@ -80,7 +84,8 @@ class Logistic(Learner):
         """The solution at each cost: (costs, classes, columns + 1), the intercept last."""
         classes, weights = data.target.n_classes, data.weights
         design = np.ones((X.shape[1] + 1, len(X)))
-        design[:-1] = X.T
+        for first in range(0, len(X), _ROWS_AT_ONCE):
+            design[:-1, first : first + _ROWS_AT_ONCE] = X[first : first + _ROWS_AT_ONCE].T
         wanted = (data.y == np.arange(classes == 2, classes)[:, None]).astype(float)
         logits, chances = np.zeros(wanted.shape), np.full(wanted.shape, 1 / classes)
         coefs = np.zeros((len(costs), len(wanted), len(design)))

@@ -5,7 +5,7 @@ from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 
-from fewfold.arrays import Floats, Ints
+from fewfold.arrays import Floats, Ints, distinct
 from fewfold.assessment.estimate import LEVEL, Estimate, as_json, t_quantile
 from fewfold.assessment.serial import serial_factor
 from fewfold.data.target import Target
@@ -105,7 +105,7 @@ def cluster_variance(target: Target, rows: Ints, influence: Floats, errors: Floa
     """An estimate's variance from each row's influence: between units or, if larger, sites."""
 
     def between(clusters: Ints) -> float:
-        sums, count = np.bincount(clusters, influence), len(np.unique(clusters))
+        sums, count = np.bincount(clusters, influence), len(distinct(clusters))
         return float(sums @ sums) * count / max(count - 1, 1)
 
     variance = max(between(of[rows]) for of in (target.units, target.sites) if of is not None)
