@@ -38,7 +38,6 @@ from fewfold.selection.references import AllFeatures, Empty, KeptOnly
 from fewfold.selection.schedule import check_step
 
 _SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 50, 100, 200)
-_FEWER_SIZES = (1, 2, 3, 4, 6, 8, 12, 20, 50, 100, 200)
 
 
 def specify(task: Task, options: Searching) -> Specification:
@@ -225,9 +224,8 @@ def _is_sparing(task: Task, options: Searching) -> bool:
 def _sizes(task: Task, options: Searching, cap: int) -> tuple[int, ...]:
     """Numbers of features to try, between the baseline's and all."""
     kept, largest = len(task.keep), min(cap, task.table.n_features - 1)
-    steps: Sequence[int] = range(1, 13) if largest <= 12 else _SIZES
-    if _is_sparing(task, options):
-        steps = _FEWER_SIZES
+    every = largest <= 12 and not _is_sparing(task, options)
+    steps: Sequence[int] = range(1, 13) if every else _SIZES
     sizes = {kept + size for size in steps}
     if options.max_features is not None or (options.budget is not None and largest < max(sizes)):
         sizes.add(largest)
