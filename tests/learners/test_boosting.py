@@ -9,10 +9,12 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 
 import fewfold
 from benchmarks.read_back import search
+from fewfold.data.preprocessing.fitting import encode_rows
 from fewfold.export.onnx.model import to_onnx
 from fewfold.kernels.boosting import POISSON
 from fewfold.learners import LEARNERS, bins, boosting
 from fewfold.learners.boosting import Boosting, Objective, grow
+from fewfold.learners.survival.likelihood import fit_slopes
 from fewfold.ledger.files import pack
 from tests.export.models import assert_onnx_agrees, deliver, untidy, untidy_rows
 from tests.learners.peers import problem, settings
@@ -62,6 +64,26 @@ def test_counts_with_an_exposure_equal_scikit_learns_weighted_rates():
     ).fit(data.X, counts / exposure, exposure)
     fit = grow(bins.binned(data), aim, fewest=10, depth=3, rounds=8)
     assert np.allclose(np.exp(fit.scores(new)[:, 0]), peer.predict(new), rtol=1e-5)
+
+
+def test_each_tree_for_survival_is_a_step_on_the_partial_likelihood():
+    rng = np.random.default_rng(0)
+    treated, ends = rng.integers(2, size=400), rng.uniform(0, 2, 400)
+    times = rng.exponential(np.exp(-1.5 * treated))
+    frame = pd.DataFrame({"treated": treated, "y": np.minimum(times, ends), "died": times < ends})
+    task = task_of(frame, event="died")
+    data = encode_rows(task.table, task.target, task.rows)[1]
+    died, at_risk = frame.died.to_numpy(), frame.y.to_numpy() >= frame.y.to_numpy()[:, None]
+    risks = np.zeros(400)
+    for _ in range(5):
+        expected = np.exp(risks) * (died / (at_risk @ np.exp(risks)) @ at_risk)
+        steps = np.bincount(treated, died - expected) / (np.bincount(treated, expected) + 1)
+        risks += 0.1 * steps[treated]
+    fit = LEARNER.fit(data, {"depth": 1, "rounds": 5}, 0)
+    assert np.allclose(fit.scores(data.X)[:, 0], risks, atol=1e-6)
+    # With one binary feature, the steps lead to Cox's own hazard ratio.
+    scores = LEARNER.fit(data, {"depth": 1, "rounds": 150}, 0).scores(data.X)
+    assert np.isclose(np.ptp(scores), fit_slopes(treated[:, None] * 1.0, task.target)[0], rtol=1e-4)
 
 
 def towns(levels, rows, effect):

@@ -23,7 +23,7 @@ from tests.tables import as_frame, planted, task_of
 
 TRAIN = 60
 # Boosting's grid runs to many more rounds than these tests need.
-QUICKER = {"boosting": Boosting(depths=(2, 3), rounds=(3, 10))}
+QUICKER = {"boosting": Boosting(depths=(2, 3), rounds=(3, 20))}
 EVERY = [
     *(QUICKER.get(name, learner) for name, learner in LEARNERS.items()),
     find_learner(LogisticRegression(), CLASSIFICATION),
@@ -319,7 +319,7 @@ def test_with_no_variation_or_no_event_all_risks_are_equal(learner, features, sp
 def test_copes_with_two_rows_of_follow_up(learner):
     data = Encoded.of(np.array([[-1.0, 1.0], [1.0, -1.0]]), Target.censored([1, 2], [1, 0]))
     scores = learner.sweep(data, data.X, 0)
-    if learner.name == "survival-forest":  # A split would give each row a leaf of its own.
+    if learner.name in ("survival-forest", "boosting"):  # A split would give each row its own leaf.
         assert np.isfinite(scores).all() and (scores[:, 0] == scores[:, 1]).all()
     else:
         assert (scores[:, 0] > scores[:, 1]).all()

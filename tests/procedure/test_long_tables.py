@@ -8,6 +8,7 @@ import fewfold
 from fewfold.learners.holding import Holds
 from fewfold.options import Searching
 from fewfold.procedure.budget import budget_for
+from fewfold.procedure.defaults import is_long
 from fewfold.procedure.inner import inner_splits
 from fewfold.procedure.portfolio import specify
 from fewfold.procedure.procedure import Procedure
@@ -51,6 +52,30 @@ def test_held_out_rows_change_no_fit():
     np.testing.assert_equal(stored[0], stored[1])
     assert model.selector == "boosting" and model.fit.members[-1].fit.sets is not None
     assert sorted(model.features) == [0, 1, 3] and model.fit.holds() == Holds.NOTHING
+
+
+def test_survival_finds_an_interaction_without_reading_held_out_rows():
+    frame, rng, stored = table(product)[:3_100], np.random.default_rng(1), []
+    times, ends = rng.exponential(np.exp(-frame.y)), rng.uniform(0, 3, len(frame))
+    frame = frame.assign(y=np.minimum(times, ends), died=times < ends)
+    for _ in range(2):
+        task, arrays = task_of(frame, event="died", horizon=1), {}
+        specification = specify(task, Searching(effort="quick", max_features=2))
+        procedure = Procedure(task, np.arange(1_500), specification, 0)
+        model = procedure.model(procedure.winner())
+        stored.append((freeze(model, arrays), arrays))
+        frame.loc[1_500:, ["a", "y"]] *= 50
+        frame.loc[1_500:, "died"] = frame.c[1_500:] > 0
+    np.testing.assert_equal(stored[0], stored[1])
+    assert sorted(model.features) == [0, 1] and model.fit.names[-1] == "boosting"
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes", "long"),
+    [(1_200, 2, False), (1_201, 2, True), (3_000, 5, False), (3_001, 5, True), (6_000, 20, False)],
+)
+def test_boosting_replaces_the_forest_where_each_class_has_rows_enough(rows, classes, long):
+    assert is_long(blank_task(rows, 5, y=np.arange(rows) % classes)) == long
 
 
 @pytest.mark.parametrize(

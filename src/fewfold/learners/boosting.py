@@ -3,14 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from fewfold.arrays import Array, Bools, Floats, Ints
 from fewfold.citations import Citation, cite
-from fewfold.data.kinds import CLASSIFICATION, COUNT, REGRESSION, TaskKind
+from fewfold.data.kinds import CLASSIFICATION, COUNT, REGRESSION, SURVIVAL, TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
+from fewfold.data.risk_sets import RiskSets
+from fewfold.data.target import Target
 from fewfold.kernels.binning import descend
 from fewfold.kernels.boosting import (
     LOG_LOSS,
@@ -30,7 +33,9 @@ FRIEDMAN = (
     "Friedman 2001",
     "Greedy function approximation: a gradient boosting machine. Annals of Statistics.",
 )
+_LOSSES = {COUNT: " with the Poisson loss", SURVIVAL: " on the partial likelihood"}
 _RATE = 0.1
+_LEAST_EXPECTED = 1e-100  # Of a row that was censored before the first event.
 _ROWS_AT_ONCE = 512
 _MOST_BINS_KEPT = 8_000_000
 _CELLS_A_CALL = 50_000_000
@@ -138,14 +143,14 @@ class Boosting(Learner):
 
     name = "boosting"
     takes_weights = True
-    kinds = (CLASSIFICATION, REGRESSION, COUNT)
+    kinds = (CLASSIFICATION, REGRESSION, COUNT, SURVIVAL)
     costly_grid = True
 
     depths: tuple[int, ...] = (2, 6)
     rounds: tuple[int, ...] = (10, 30, 100)
 
     def citation(self, kind: TaskKind) -> Citation:
-        return cite("gradient-boosted trees" + " with the Poisson loss" * (kind == COUNT), FRIEDMAN)
+        return cite("gradient-boosted trees" + _LOSSES.get(kind, ""), FRIEDMAN)
 
     def grid(self) -> Sequence[Params]:
         return [{"depth": depth, "rounds": count} for depth in self.depths for count in self.rounds]
@@ -170,6 +175,8 @@ class Objective(NamedTuple):
     wanted: what each output should be, (outputs, rows).
     start: the best constant score for each output.
     offsets: what each row's score holds besides, such as its log exposure. No fit keeps them.
+    censored: a survival target. Its partial likelihood has the gradient of a Poisson loss whose
+        exposure is the baseline hazard at each row's time, so that is found anew in each round.
     """
 
     loss: int
@@ -177,10 +184,38 @@ class Objective(NamedTuple):
     weights: Floats
     start: Floats
     offsets: Floats | float = 0.0
+    censored: Target | None = None
+
+    def take_rows(self, rows: Ints) -> "Objective":
+        return self._replace(
+            wanted=self.wanted.take(rows, axis=1),
+            weights=self.weights[rows],
+            offsets=np.broadcast_to(self.offsets, self.weights.shape)[rows],
+            censored=None if self.censored is None else self.censored.take(rows),
+        )
+
+    def running_scores(self) -> Iterator[Floats]:
+        """The rows' scores before each round, to which the caller adds that round's trees."""
+        scores = np.zeros(self.wanted.shape) + self.start[:, None] + self.offsets
+        if self.censored is None:
+            return repeat(scores)
+        return _with_baseline(scores, RiskSets.of(self.censored))
+
+
+def _with_baseline(scores: Floats, sets: RiskSets) -> Iterator[Floats]:
+    """Makes the scores the logs of the events expected, given all that was added to them."""
+    risks = np.zeros(scores.shape[1])
+    while True:
+        scores[0, sets.order] = logs = np.log(sets.at(risks).expected + _LEAST_EXPECTED)
+        yield scores
+        risks += scores[0, sets.order] - logs
 
 
 def objective(data: Encoded) -> Objective:
-    if (target := data.target).kind == COUNT:
+    if (target := data.target).kind == SURVIVAL:
+        events = np.array([target.events], float)
+        return Objective(POISSON, events, data.weights, np.zeros(1), censored=target)
+    if target.kind == COUNT:
         start, offsets = np.log([target.rate]), np.log(target.exposures)
         return Objective(POISSON, np.array([data.y], float), data.weights, start, offsets)
     if data.target.regression:
@@ -203,7 +238,6 @@ def grow(
 ) -> BoostedFit:
     """So many rounds of trees, with at least `fewest` rows in a leaf."""
     bins, spans = columns
-    scores = np.zeros(aim.wanted.shape) + aim.start[:, None] + aim.offsets
     roots, leaves = np.empty((rounds, len(aim.start)), int), min(2**depth, MOST_LEAVES)
     room, size = roots.size * (2 * leaves - 1), len(bins.edges)
     members = np.zeros((room, np.diff(spans).max() + 1), bool)
@@ -212,12 +246,14 @@ def grow(
     # Subtracting histograms pays only where a bin holds several rows.
     subtracting = 2 * size < bins.codes.size and leaves * size < _MOST_BINS_KEPT
     growth = Growth(int(depth), fewest, rate, leaves if subtracting else 1)
-    posed = bins, aim.loss, aim.wanted, aim.weights, growth, scores
-    used, step = 0, max(_CELLS_A_CALL // (bins.codes.size * len(aim.start)), 1)
-    for first in range(0, rounds, step):
-        used = boost(*posed, roots[first : first + step], nodes, used)
+    posed, used = (bins, aim.loss, aim.wanted, aim.weights, growth), 0
+    affordable = max(_CELLS_A_CALL // (bins.codes.size * len(aim.start)), 1)
+    step = affordable if aim.censored is None else 1
+    for first, scores in zip(range(0, rounds, step), aim.running_scores(), strict=False):
+        used = boost(*posed, scores, roots[first : first + step], nodes, used)
     kept = Nodes._make(part[:used].copy() for part in nodes)
-    at, members, two_classes = kept.columns, kept.members, aim.loss == LOG_LOSS and len(scores) == 1
+    at, members = kept.columns, kept.members
+    two_classes = aim.loss == LOG_LOSS and len(aim.start) == 1
     trees = spans[at, 0], kept.thresholds, kept.children, kept.values
     gains = np.bincount(spans[at, 0], kept.gains, spans[-1, 1])
     fit = BoostedFit(aim.start, roots, *trees, depth, two_classes, gains=gains)

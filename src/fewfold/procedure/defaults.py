@@ -26,6 +26,8 @@ BENDING = ("additive", "averaging")
 _ROWS_FOR_TREES = 150
 # Beyond this, `svm` reads all features, since the other linear learners need a copy of the table.
 _COPIED_CELLS = 50_000_000
+# On more rows a forest is too slow, and too large to ship, wherever boosting can take its place.
+_FOREST_ROWS = 3_000
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,13 @@ class Defaults:
     filter: the selector that scores each feature by itself.
     by_trees: a selector that sees curves and interactions.
     thorough: further pairs of a selector and a learner, for that effort.
+    boosted_from: boosting is worth its time on more rows than these, for each output.
     """
 
     filter: str = "anova"
     by_trees: str | None = None
     thorough: tuple[tuple[str, str], ...] = ()
+    boosted_from: int = FEW_ROWS
 
     def pairs(self, task: Task, effort: str) -> list[tuple[str, str]]:
         """The names of each contender's selector and learner."""
@@ -70,7 +74,7 @@ DEFAULTS = {
     "classification": Defaults(by_trees="forest", thorough=(("svm-rfe", "svm"),)),
     "regression": Defaults(by_trees="forest", thorough=(("svm-rfe", "svm"),)),
     "count": Defaults(by_trees="boosting"),
-    "survival": Defaults("cox-score", "survival-forest", (("cox-lasso", "cox"),)),
+    "survival": Defaults("cox-score", "survival-forest", (("cox-lasso", "cox"),), _FOREST_ROWS),
 }
 
 
@@ -98,14 +102,20 @@ def sized_for(task: Task, selector: Selector) -> Selector:
 
 def is_long(task: Task) -> bool:
     """Whether boosting takes the forest's place, as a ranking and in `averaging`."""
-    return task.target.kind in LEARNERS["boosting"].kinds and _rows_an_output(task) > ORDINARY_ROWS
+    many = task.table.n_rows > _FOREST_ROWS or _rows_an_output(task) > ORDINARY_ROWS
+    return many and _is_boosted(task)
 
 
 def learner_for(task: Task, learner: Learner) -> Learner:
     """The learner for this table: on many rows, `averaging` takes in boosting."""
     if learner != Averaging():
         return learner
-    return LongAveraging() if is_long(task) else Averaging(_rows_an_output(task) > FEW_ROWS)
+    return LongAveraging() if is_long(task) else Averaging(_is_boosted(task))
+
+
+def _is_boosted(task: Task) -> bool:
+    able = task.target.kind in LEARNERS["boosting"].kinds
+    return able and _rows_an_output(task) > defaults_for(task).boosted_from
 
 
 def _rows_an_output(task: Task) -> float:

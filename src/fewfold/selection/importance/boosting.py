@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewfold.arrays import Array, Floats, Ints
+from fewfold.arrays import Array, Floats
 from fewfold.citations import Citation, cite
 from fewfold.data.kinds import TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
@@ -59,8 +59,9 @@ def _gains(data: Encoded, seed: int) -> Floats:
     whole, aim, gains = _without_own_targets(data), objective(data), np.zeros(data.n_features)
     halves = interleaved_halves(data.target, seed)
     for own, other in (halves, halves[::-1]) if all(map(len, halves)) else ():
-        fit = grow(whole.take_rows(own), _on(aim, own), leaf_rows(data), _DEPTH, _ROUNDS, _RATE)
-        by_node = _split_gains(fit, fit.leaves_of(whole.take_rows(other)), _on(aim, other))
+        posed = whole.take_rows(own), aim.take_rows(own), leaf_rows(data)
+        fit = grow(*posed, _DEPTH, _ROUNDS, _RATE)
+        by_node = _split_gains(fit, fit.leaves_of(whole.take_rows(other)), aim.take_rows(other))
         gains += np.bincount(data.owner[fit.columns], by_node, data.n_features)
     return gains
 
@@ -76,21 +77,14 @@ def _without_own_targets(data: Encoded) -> Binned:
     return whole
 
 
-def _on(aim: Objective, rows: Ints) -> Objective:
-    offsets = np.broadcast_to(aim.offsets, aim.weights.shape)[rows]
-    wanted = aim.wanted.take(rows, axis=1)
-    return aim._replace(wanted=wanted, weights=aim.weights[rows], offsets=offsets)
-
-
 def _split_gains(fit: BoostedFit, ends: Array, aim: Objective) -> Floats:
     """How much each node's split lowers the loss of these rows, to second order; 0 for a leaf.
 
     ends: the rows' leaves, (rounds, outputs, rows).
     """
     nodes = len(fit.values)
-    scores = np.zeros(aim.wanted.shape) + aim.start[:, None] + aim.offsets
-    terms, sums = np.empty((*scores.shape, 2), np.float32), np.zeros((2, nodes))
-    for leaves in ends:
+    terms, sums = np.empty((*aim.wanted.shape, 2), np.float32), np.zeros((2, nodes))
+    for leaves, scores in zip(ends, aim.running_scores(), strict=False):
         differentiate(aim.loss, scores, aim.wanted, aim.weights, terms)
         sums += [np.bincount(leaves.ravel(), part, nodes) for part in terms.reshape(-1, 2).T]
         scores += fit.values.take(leaves)

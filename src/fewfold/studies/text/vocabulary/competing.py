@@ -133,7 +133,7 @@ class CompetingVocabulary(SurvivalVocabulary):
             for part in ("selector", "learner")
         }
         if methods & {"survival-forest", "averaging"}:
-            yield "In forests, such a sample stayed at risk until its median time of censoring."
+            yield "In any forest, such a sample stayed at risk until its median time of censoring."
         yield (
             "Censoring was taken to be independent of the outcome and the features; delayed entry "
             "was not modelled."
