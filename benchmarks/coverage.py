@@ -1,13 +1,14 @@
 """How often the 95% interval holds the delivered model's true performance.
 
 Each run draws a table from a known population, runs the nested study, and scores the delivered
-model on 10,000 fresh rows. Run:
+model on fresh rows: 10,000, or 20 times the table's if that is more. Run:
 
-    python -m benchmarks.coverage [cheap | rivals | default] [RUNS] [WORLD ...]
+    python -m benchmarks.coverage [cheap | rivals | default | long] [RUNS] [WORLD ...]
 
 cheap: every world, with one selector, one learner and one round of inner folds (400 runs a cell).
 rivals: three worlds, adding the conservative z and Bates's nested cross-validation (100 runs).
 default: one world, with the default study's contenders (40 runs).
+long: three long tables, with a quick study's contenders and at most 2 features (100 runs).
 """
 
 import sys
@@ -18,7 +19,7 @@ from joblib import Parallel, delayed
 
 from benchmarks.harness import print_header, print_row
 from benchmarks.rival_intervals import Z, bates, conservative_z, corrected_t
-from benchmarks.worlds import WORLDS
+from benchmarks.worlds import LONG_WORLDS, WORLDS
 from fewfold.assessment.held_out import HeldOutScores
 from fewfold.assessment.intervals import estimate, wilson
 from fewfold.metrics import METRICS
@@ -28,6 +29,7 @@ from fewfold.procedure.procedure import Procedure
 from fewfold.resampling import derive_seed, repeated_folds
 
 FRESH_ROWS = 10_000
+_SEARCHES = {"default": Searching(), "long": Searching(effort="quick", max_features=2)}
 
 
 def cheap_specification(world, task):
@@ -45,8 +47,8 @@ def one_run(world, number, mode):
     seed = derive_seed(number, world.name, world.rows)
     rng = np.random.default_rng(seed)
     task = world.task(rng)
-    cheap = mode != "default"
-    specification = cheap_specification(world, task) if cheap else specify(task, Searching())
+    search = _SEARCHES.get(mode)
+    specification = specify(task, search) if search else cheap_specification(world, task)
 
     def fit(rows):
         procedure = Procedure(task, rows, specification, int(rng.integers(2**31)))
@@ -59,7 +61,7 @@ def one_run(world, number, mode):
     made = run(
         repeated_folds(task.target, budget.outer_folds, budget.outer_repeats, seed, steady=True)
     )
-    fresh = world.task(rng, FRESH_ROWS)
+    fresh = world.task(rng, max(FRESH_ROWS, 20 * world.rows))
     delivered = fit(task.rows).predict(fresh.table.values, fresh.rows)
     rivals = {"conservative z": conservative_z, "Bates": bates} if mode == "rivals" else {}
     rules = {name: rival(task.target, run, seed) for name, rival in rivals.items()}
@@ -98,12 +100,13 @@ def report(world, metric, runs, methods):
 
 
 def main(mode="cheap", runs=None, *names):
-    runs = int(runs or {"cheap": 400, "rivals": 100, "default": 40}[mode])
+    runs = int(runs or {"cheap": 400, "rivals": 100, "default": 40, "long": 100}[mode])
     chosen = {
         "rivals": [("weak", 60), ("weak", 200), ("regression, weak", 60)],
         "default": [("weak", 60)],
     }
-    worlds = [w for w in WORLDS if mode == "cheap" or (w.name, w.rows) in chosen[mode]]
+    worlds = LONG_WORLDS if mode == "long" else WORLDS
+    worlds = [w for w in worlds if mode not in chosen or (w.name, w.rows) in chosen[mode]]
     worlds = [w for w in worlds if not names or w.name in names]
     methods = ["fewfold", "corrected t", "Wilson"] + ["conservative z", "Bates"] * (
         mode == "rivals"

@@ -98,7 +98,7 @@ def compare(name, folder):
     both = np.asarray(answered(partial(predict, one.test))), theirs
     if one.regression:
         ours, theirs = (root_mean_squared_error(one.test["y"], made) for made in both)
-        scores = f"RMSE {ours:,.5g}", f"{theirs:,.5g}", f"{1 - ours / theirs:+.1%}"
+        scores = f"RMSE {ours:,.6g}", f"{theirs:,.6g}", f"{1 - ours / theirs:+.1%}"
     else:
         ours, theirs = (roc_auc_score(one.test["y"], made[:, 1]) for made in both)
         scores = f"AUC {ours:.3f}", f"{theirs:.3f}", f"{ours - theirs:+.3f}"

@@ -1,18 +1,21 @@
 """Time and peak memory of a quick study on tall, very wide and sparse tables.
 
-    python -m benchmarks.shapes [tall|wide|sparse ...] [--shrink N]
+    python -m benchmarks.shapes [tall|wide|sparse ...] [--shrink N] [--jobs N] [--release REVISION]
 
-Each shape runs at a tenth of its size and then in full, every run in a process of its own and on
-all cores. Memory is the proportional set size of that process and its workers, the caller's own
-copy of the table included, so it needs Linux.
+Each shape runs at a tenth of its size and then in full, every run in a process of its own and,
+without --jobs, on all cores. Memory is the proportional set size of that process and its workers,
+the caller's own copy of the table included, so it needs Linux. --release, a git revision or the
+folder of a checkout, runs the full size with that version too.
 """
 
 import argparse
 import json
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -26,6 +29,7 @@ SIZES = {
     "sparse": ((2_000, 100_000), (20_000, 100_000)),
 }
 USEFUL = 10
+_TO_COMPILE = "tall", 1_500, 12
 
 
 def numbers(rows, features):
@@ -54,20 +58,21 @@ def words(rows, features, topics=20):
     return csr_array((np.ones(len(cells[0])), cells), shape=(rows, features)), y
 
 
-def run_study(shape, rows, features):
+def run_study(shape, rows, features, jobs):
     import fewfold
 
     X, y = (words if shape == "sparse" else numbers)(rows, features)
     start = time.perf_counter()
-    study = fewfold.study(X, y, effort="quick", quiet=True)
+    study = fewfold.study(X, y, effort="quick", jobs=jobs or None, quiet=True)
     seconds = time.perf_counter() - start
     print(json.dumps([seconds, len(study.features), study.estimate.value]))
 
 
-def measured(shape, rows, features):
+def measured(shape, rows, features, jobs, environment=None):
     """What `run_study` prints, with the CPU seconds and peak bytes of all its processes."""
-    command = [sys.executable, "-m", "benchmarks.shapes", shape, "--run", str(rows), str(features)]
-    child, peak, cpu = psutil.Popen(command, stdout=subprocess.PIPE), 0, {}
+    flags = map(str, ["--jobs", jobs, "--run", rows, features])
+    command = [sys.executable, "-m", "benchmarks.shapes", shape, *flags]
+    child, peak, cpu = psutil.Popen(command, stdout=subprocess.PIPE, env=environment), 0, {}
     while child.poll() is None:
         with suppress(psutil.NoSuchProcess):
             tree = [child, *child.children(recursive=True)]
@@ -79,38 +84,43 @@ def measured(shape, rows, features):
     return *json.loads(child.stdout.read()), sum(cpu.values()), peak
 
 
-def report(shape, shrink):
-    earlier = None
+def report(name, found, before=None):
+    """Prints one run, and returns its CPU time."""
+    seconds, chosen, accuracy, cpu, peak = found
+    times = f"{seconds:.0f} s", f"{cpu:.0f} s", f"{cpu / before:.1f}x" if before else ""
+    print_row(name, *times, f"{peak / 1e9:.2f} GB", f"{chosen:,}", f"{accuracy:.3f}")
+    return cpu
+
+
+def compare(shape, shrink, jobs, release):
+    cpu = None
     for rows, features in SIZES[shape]:
-        rows, features = (
-            (rows, features // shrink) if shape == "wide" else (rows // shrink, features)
-        )
-        seconds, chosen, accuracy, cpu, peak = measured(shape, rows, features)
-        print_row(
-            f"{shape}, {rows:,} x {features:,}",
-            f"{seconds:.0f} s",
-            f"{cpu:.0f} s",
-            f"{seconds / earlier:.1f}x" if earlier else "",
-            f"{peak / 1e9:.2f} GB",
-            f"{chosen:,}",
-            f"{accuracy:.3f}",
-        )
-        earlier = seconds
+        size = (rows, features // shrink) if shape == "wide" else (rows // shrink, features)
+        cpu = report("{}, {:,} x {:,}".format(shape, *size), measured(shape, *size, jobs), cpu)
+    if release:
+        from benchmarks.quality import checkout, environment_for
+
+        with tempfile.TemporaryDirectory() as scratch:
+            environment = environment_for(checkout(release, Path(scratch)))
+            measured(*_TO_COMPILE, 1, environment)
+            report(f"the same with {release}", measured(shape, *size, jobs, environment), cpu)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shapes", nargs="*", help="any of tall, wide and sparse; all by default")
     parser.add_argument("--shrink", type=int, default=1, help="divide every size by this")
+    parser.add_argument("--jobs", type=int, default=0, help="the number of workers")
+    parser.add_argument("--release", help="an earlier version to compare with")
     parser.add_argument("--run", type=int, nargs=2, help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if arguments.run:
-        run_study(arguments.shapes[0], *arguments.run)
+    asked = parser.parse_args()
+    if asked.run:
+        run_study(asked.shapes[0], *asked.run, asked.jobs)
         return
-    measured("tall", 1_500, 12)  # Compiles the kernels.
-    print_header("table", "time", "CPU", "against a tenth", "peak memory", "chosen", "accuracy")
-    for shape in arguments.shapes or SIZES:
-        report(shape, arguments.shrink)
+    measured(*_TO_COMPILE, 1)
+    print_header("table", "time", "CPU", "over the line above", "peak memory", "chosen", "accuracy")
+    for shape in asked.shapes or SIZES:
+        compare(shape, asked.shrink, asked.jobs, asked.release)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ class World:
     correlation: within each block of 10 features.
     group: rows a subject, who has one class and gives half of each feature's variance.
     sampled: whether class sizes are left to chance, instead of being set by the study's design.
+    product: the strength of an interaction of the first two features.
     """
 
     name: str
@@ -29,6 +30,7 @@ class World:
     correlation: float = 0.0
     group: int = 1
     sampled: bool = False
+    product: float = 0.0
 
     def draw(self, rows, rng):
         """X, y and each row's subject."""
@@ -39,12 +41,14 @@ class World:
             X = (X + self._noise(subjects, rng)[units]) * np.sqrt(0.5)
         useful = np.arange(self.useful) * 7
         if not self.shares:
-            return X, self.effect * X[:, useful].sum(axis=1) + rng.standard_normal(rows), units
+            signal = self.effect * X[:, useful].sum(axis=1) + self.product * X[:, 0] * X[:, 1]
+            return X, signal + rng.standard_normal(rows), units
         places = rng.random(subjects) if self.sampled else (np.arange(subjects) + 0.5) / subjects
         y = np.searchsorted(np.cumsum(self.shares), rng.permutation(places))[units]
         classes = len(self.shares)
         marked = 1 if classes == 2 else np.arange(self.useful) % classes
         X[:, useful] += self.effect * (y[:, None] == marked)
+        X[:, 1] += self.product * (y - 0.5) * np.sign(X[:, 0])
         return X, y, units
 
     def task(self, rng, rows=None):
@@ -83,4 +87,12 @@ WORLDS = (
     World("regression, no signal", 60, 0.0, **_NUMBERS),
     World("regression, weak", 60, 0.5, **_NUMBERS),
     World("regression, strong", 200, 1.0, correlation=0.5, **_NUMBERS),
+)
+
+# The first two are just long enough for one inner hold-out.
+_BENT = {"features": 4, "useful": 1, "product": 0.7}
+LONG_WORLDS = (
+    World("interaction", 7_600, 0.5, sampled=True, **_BENT),
+    World("regression, interaction", 7_600, 0.5, **_NUMBERS, **_BENT),
+    World("interaction, groups of 5", 1_500, 0.5, group=5, **_BENT),
 )
