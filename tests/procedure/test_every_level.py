@@ -80,5 +80,6 @@ def test_the_equation_has_a_term_for_each_level():
     study = fewfold.study(frame, "y", learn="ridge", **QUICK)
     terms = study.coefficients.set_index("term")["coefficient"]
     towns = frame["a_town"].map('a_town == "{}"'.format, "ignore").fillna("is_blank(a_town)")
-    by_hand = terms["(intercept)"] + terms["x"] * frame["x"] + towns.map(terms).fillna(0)
+    (other,) = terms.filter(like="a_town not in")
+    by_hand = terms["(intercept)"] + terms["x"] * frame["x"] + towns.map(terms).fillna(other)
     np.testing.assert_allclose(by_hand, study.predict(frame), atol=1e-9)

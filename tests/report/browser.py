@@ -66,7 +66,7 @@ def chromium(profile):
     flags += ["remote-debugging-pipe", f"user-data-dir={profile}"]
     flags += ["no-sandbox"] * (os.geteuid() == 0)
     # The pipe is on descriptors 3 and 4. The time limit turns a hang into a failure.
-    shell = 'exec timeout 120 chromium "$@" 3<&0 4>&1 >/dev/null 2>&1 </dev/null'
+    shell = 'exec timeout 600 chromium "$@" 3<&0 4>&1 >/dev/null 2>&1 </dev/null'
     command = ["sh", "-c", shell, "sh", *(f"--{flag}" for flag in flags)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         try:

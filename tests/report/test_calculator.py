@@ -435,7 +435,7 @@ def test_a_model_of_many_columns_says_why_it_has_no_form():
 
 def test_the_readers_equation_has_no_limits_slopes_or_levels_that_never_occur(show):
     def table(name):
-        rows = "[...document.querySelector('#model table').tBodies[0].rows]"
+        rows = "[...document.querySelector('#model table').rows].slice(1)"
         return show(case(name)[0]).run(f"{rows}.map((row) => row.cells[0].textContent)")
 
     terms = table("two classes")

@@ -68,9 +68,8 @@ def calculator(result: Result, delivered: Delivered) -> Calculator | None:
     """None for a model without an equation, or without features."""
     found, schema = equation(delivered, result["positive"]), delivered.schema
     terms = equation_terms(delivered, result["positive"])
-    if found is None or len(terms) < 2:
+    if not (found and terms[1:] and (outcome := outcome_of(found, result, delivered))):
         return None
-    outcome = outcome_of(found, result, delivered)
     columns = {schema.source(j) for j in range(len(schema.names))}
     if len(columns) > _MOST_FIELDS:
         return Calculator(outcome, why_none=f"it would ask for {len(columns):,} values")

@@ -59,7 +59,8 @@ class Outcome(NamedTuple):
         return "<0.1%" if value < 0.001 else ">99.9%" if value > 0.999 else f"{value:.1%}"
 
 
-def outcome_of(equation: EquationJson, result: Result, delivered: Delivered) -> Outcome:
+def outcome_of(equation: EquationJson, result: Result, delivered: Delivered) -> Outcome | None:
+    """None for a link that the calculator does not know."""
     classes, conventions = tuple(map(str, delivered.classes)), delivered.schema.conventions
     link, target, stakes = equation["link"], result["target"], equation["class_weights"]
     if stakes and link == "softmax":
@@ -77,5 +78,5 @@ def outcome_of(equation: EquationJson, result: Result, delivered: Delivered) -> 
         return Outcome("hazard", title, ratio, baseline=point["survival"])
     if link == "identity":
         return Outcome(link, f"Predicted {target}")
-    title = f"{'Predicted' if link == 'log' else 'Expected'} {target}"
-    return Outcome("log", title, "prediction", equation["highest"])
+    word = {"log": "Predicted", "log-rate": "Expected"}.get(link)
+    return Outcome("log", f"{word} {target}", "prediction", equation["highest"]) if word else None

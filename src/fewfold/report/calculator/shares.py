@@ -68,7 +68,8 @@ class Line(_Share):
         """(values, sums)."""
         x = values if self.offset is None else signed_log(values / self.offset)
         held = np.column_stack([x.clip(slope.least, slope.most) for slope in self.slopes])
-        return held @ np.array([slope.weights for slope in self.slopes])
+        added: Floats = held @ np.array([slope.weights for slope in self.slopes])
+        return added
 
     @property
     def at_typical(self) -> Floats:

@@ -121,7 +121,7 @@ if (document.querySelector("form.calculator")) {
   function predicted(shares, exposure) {
     const sums = shares.reduce((sum, share) => plus(sum, share), model.intercepts), [sum] = sums;
     if (outcome.link === "identity") return sums;
-    if (outcome.link === "log") return [Math.min(Math.exp(sum), outcome.highest) * exposure];
+    if (outcome.link === "log") return [Math.min(Math.exp(sum), outcome.highest ?? Infinity) * exposure];
     if (outcome.link === "hazard") return [1 - outcome.baseline ** Math.exp(Math.min(sum, 300))];
     const logs = sums.length > 1 ? sums : [0, 1].map((k) => (k === outcome.positive ? sum : 0));
     const weights = logs.map((log) => Math.exp(log - Math.max(...logs)));
