@@ -21,6 +21,7 @@ from fewfold.metrics import METRICS, Predictions
 from fewfold.metrics.counts import CONCORDANCE
 from fewfold.options import Options
 from tests.export.models import run_onnx
+from tests.report.reading import both_pages
 from tests.tables import task_of
 from tests.tasks import answers, codes, notice
 
@@ -176,7 +177,7 @@ def test_the_report_is_whole_and_about_counts(folder):
     assert result["signal"]["verdict"] == "clear"
     # A job, a fit or a figure that failed would be among the warnings.
     assert [w["code"] for w in result["warnings"] if w["severity"] != "note"] == []
-    page = (folder / "report.html").read_text("utf-8")
+    page = both_pages(folder)
     for words in ("log(expected y / years)", "Rate ratio", "Observed and expected", "an offset"):
         assert words in page
     groups = result["test_details"]["calibration"]

@@ -27,6 +27,7 @@ from fewfold.selection import SELECTORS
 from fewfold.selection.filters.anova import Anova
 from fewfold.storage import storable
 from fewfold.studies.text.vocabulary import VOCABULARIES, MetricWords, Vocabulary
+from tests.report.reading import both_pages
 
 
 class Cost(TaskKind):
@@ -156,7 +157,7 @@ def test_the_report_is_whole_and_about_costs(folder):
     assert (result["task"], result["metric"]) == ("cost", "deviance")
     # A job, a fit or a figure that failed would be among the warnings.
     assert [w["code"] for w in result["warnings"] if w["severity"] != "note"] == []
-    page = (folder / "report.html").read_text("utf-8")
+    page = both_pages(folder)
     for words in ("bills (a cost)", "Gamma deviance", "The expected cost is exp(sum)."):
         assert words in page
     assert "a numeric target" not in page and "RMSE" not in page

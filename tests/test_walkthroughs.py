@@ -12,6 +12,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import recall_score, roc_auc_score
 
+from tests.report.reading import both_pages
 from tests.tables import planted
 
 ROOT = Path(__file__).parents[1]
@@ -177,7 +178,7 @@ def answer_the_reviewer(follow):
     assert details["observed_expected"][0]["expected"] == pytest.approx(chances.sum())
     found = recall_score(ill, chances > point["threshold"])
     assert point["test"]["sensitivity"]["value"] == pytest.approx(found)
-    page = " ".join(Path("panel/report.html").read_text("utf-8").split())
+    page = " ".join(both_pages(Path("panel")).split())
     for words in ("too, for a specificity of 0.9", "Its gain there", "At a prevalence of 1%"):
         assert words in page
     assert 'id="figure-test-decision-curve"' in page

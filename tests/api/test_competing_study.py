@@ -11,6 +11,7 @@ import fewfold
 from fewfold.api.rank import rank
 from fewfold.options import Options
 from tests.api.test_survival_study import run_onnx, words
+from tests.report.reading import both_pages
 from tests.survival_tables import competing_risks
 
 ENDINGS = {"event": "status=relapse", "competing": "death"}
@@ -55,7 +56,7 @@ def test_the_equation_and_every_export_give_those_risks(tmp_path):
 def test_the_stored_study_speaks_of_incidence_and_validates_as_it_tested(tmp_path):
     reference().save(tmp_path / "study")
     study = fewfold.load(tmp_path / "study")
-    page = words((tmp_path / "study" / "report.html").read_text("utf-8"))
+    page = words(both_pages(tmp_path / "study"))
     for text in (" ".join(repr(study).split()), page):
         assert '75 competing events ("death")' in text and "Fine-Gray regression" in text
         assert not re.findall(UNTRUE, text)

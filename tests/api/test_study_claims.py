@@ -6,6 +6,7 @@ import pytest
 
 import fewfold
 from fewfold.report.claims import backing
+from tests.report.reading import both_pages
 from tests.selection.discovery.models import least_squares, with_sandwich
 
 CHEAP = {"select": "anova", "learn": "ridge", "effort": "quick", "jobs": 1, "quiet": True}
@@ -43,11 +44,11 @@ def test_the_p_values_are_those_of_a_linear_model_with_the_covariate(table, save
 
 def test_the_claims_mark_the_panel_and_reach_the_page(saved):
     study, folder = saved
-    claims, page = study.result["claims"], (folder / "report.html").read_text()
+    claims, page = study.result["claims"], both_pages(folder)
     assert [sorted(c["features"]) for c in claims["claims"]] == [["x0"], ["twin_a", "twin_b"]]
     twins = {name: "in a set" for name in study.features if name.startswith("twin")}
     assert twins and claims["backed"] == {"x0": "alone", **twins}
-    for words in ("At least one of twin_", "(backed in a set)", "figure-volcano", "not cause"):
+    for words in ("At least one of twin_", "(claimed in a set)", "figure-volcano", "not cause"):
         assert words in page
     assert "Claims" in repr(study) and fewfold.load(folder).result == study.result
 
@@ -77,7 +78,7 @@ def test_a_standard_study_claims_and_says_why_not_under_time(table, tmp_path):
     options = CHEAP | {"effort": "standard", "assess": "none", "out": tmp_path / "study"}
     result = fewfold.study(table, "y", time=np.arange(150), **options).result
     assert "independent rows" in result["claims"]["reason"] and result["associations"]["tested"]
-    assert "No claim was sought" in (tmp_path / "study" / "report.html").read_text()
+    assert "No claim was sought" in both_pages(tmp_path / "study")
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ import fewfold
 from fewfold.ledger.records import JobKind
 from fewfold.studies.text.notices import proportionality_notices
 from tests.export.models import run_onnx
+from tests.report.reading import both_pages
 from tests.small_study import contents
 from tests.survival_tables import follow_up
 
@@ -82,7 +83,7 @@ def test_the_model_can_be_worked_out_by_hand(folder):
 
 def test_the_screen_and_the_page_speak_of_survival_alone(folder):
     study, events = reference(), table().status.sum()
-    page = words((folder / "report.html").read_text("utf-8"))
+    page = words(both_pages(folder))
     for text in (" ".join(repr(study).split()), words(study._repr_html_()), page):
         assert f'{events} events, where "status" is "1"' in text
         assert "whose event comes first" in text

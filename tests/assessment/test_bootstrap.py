@@ -14,6 +14,7 @@ from fewfold.assessment.held_out import HeldOutScores
 from fewfold.data.target import Target
 from fewfold.metrics import METRICS, Predictions
 from fewfold.studies.text.numbers import number
+from tests.report.reading import both_pages
 from tests.tables import as_frame, planted
 
 
@@ -140,7 +141,7 @@ def test_one_study_gives_every_contender_by_every_method(tmp_path):
     assert saved.set_index("selector").loc["none", list(wanted)].to_dict() == pytest.approx(wanted)
     shown = ".*".join(map(number, wanted.values()))
     assert re.search(shown, repr(study))
-    assert re.search(shown, (tmp_path / "report.html").read_text("utf-8").replace("\n", ""))
+    assert re.search(shown, both_pages(tmp_path).replace("\n", ""))
     assert study.estimate.value == board.loc["none", "value"]
     assert ledger.header.options["assess"] == "cv,632"
 

@@ -77,5 +77,5 @@ def test_a_split_that_did_not_measure_a_feature_does_not_count_for_it():
         ["a", 4.5, pytest.approx(np.arange(10).std(ddof=1)), 10, 10, 0],
         ["c", None, None, 0, 0, 0],
     ]
-    page = dict(outputs(ledger, build_result(ledger)))["report.html"]
+    page = dict(outputs(ledger, build_result(ledger)))["details.html"]
     assert page.count(">not measured</td>") == 1 and "b (1)" in page

@@ -6,6 +6,7 @@ import fewfold
 from fewfold.diagnostics import comparison_models, learning_curve, table_statistics
 from fewfold.diagnostics.learning_curve import LearningCurvePoint
 from fewfold.ledger.records import JobKind
+from tests.report.reading import both_pages
 from tests.tables import as_frame, planted
 
 SMALL = {"select": "anova", "learn": "ridge", "jobs": 1, "quiet": True}
@@ -79,7 +80,7 @@ def test_a_failed_diagnostic_is_reported_and_the_study_goes_on(monkeypatch, tmp_
     assert len(failures(study)) == 4
     assert study.diagnostics["remedies"]["bagging"] is None
     assert study.diagnostics["remedies"]["boosting"] is not None
-    assert "roc&#34; failed with ArithmeticError" in (tmp_path / "report.html").read_text("utf-8")
+    assert "roc&#34; failed with ArithmeticError" in both_pages(tmp_path)
 
 
 def test_a_diagnostic_out_of_memory_stops_the_study(monkeypatch):

@@ -14,6 +14,7 @@ from fewfold.report.equation import segment_text
 from tests.censoring import with_events
 from tests.export.models import QUICK, assert_onnx_agrees, awkward, deliver, new_rows
 from tests.export.test_equation import assert_agrees, sums_by_hand
+from tests.report.reading import both_pages
 from tests.tables import task_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -185,6 +186,6 @@ def test_words_stay_whole_beside_a_bent_number():
 
 def test_the_report_explains_the_terms(tmp_path):
     study = study_of(curved(2), out=tmp_path / "study")
-    page, found = (tmp_path / "study" / "report.html").read_text("utf-8"), study.result["equation"]
+    page, found = both_pages(tmp_path / "study"), study.result["equation"]
     assert all(term["term"] in page for term in found["terms"]) and "is x held between" in page
     assert_agrees(fewfold.load(tmp_path / "study"), curved(seed=1))

@@ -46,3 +46,7 @@ def with_files_opened(page):
 
 def pages_of(folder):
     return tuple((folder / name).read_text("utf-8") for name in ("report.html", "details.html"))
+
+
+def both_pages(folder):
+    return "".join(pages_of(folder))

@@ -20,6 +20,7 @@ from fewfold.procedure.model import Delivered
 from fewfold.report.command import reproduce
 from fewfold.studies.building import build_result
 from fewfold.studies.result import Result
+from tests.report.reading import both_pages
 from tests.stored.pin import answers, text
 
 HERE = Path(__file__).parent
@@ -67,7 +68,7 @@ def test_a_stored_study_predicts_and_rebuilds_its_report(home, cli, tmp_path):
     assert after.features == before.features
     assert after.estimate.value == pytest.approx(before.estimate.value)
     assert after.result["p_value"] == pytest.approx(before.result["p_value"])
-    assert all(name in (folder / "report.html").read_text("utf-8") for name in before.features)
+    assert all(name in both_pages(folder) for name in before.features)
 
 
 @pytest.mark.parametrize("home", STUDIES, ids=lambda home: f"{home.parent.name}-{home.name}")
@@ -82,7 +83,7 @@ def test_a_released_study_of_each_kind_predicts_and_reports_as_it_did(home, cli,
     assert after.features == before.features and len(after.features) > 1
     assert after.estimate.value == pytest.approx(before.estimate.value)
     assert leaves(after.result["equation"]).items() >= leaves(before.result["equation"]).items()
-    assert "failed with" not in (folder / "report.html").read_text("utf-8")
+    assert "failed with" not in both_pages(folder)
     assert after.validate(home / "new.csv")["estimate"]["value"] > 0
 
 
@@ -150,7 +151,7 @@ def test_a_study_of_release_1_reports_whole_and_says_what_it_lacks(cli, tmp_path
     before = fewfold.load(folder)
     assert "of 100" in repr(before) and NOT_HELD in before._repr_html_()
     assert cli("report", folder).returncode == 0
-    page = (folder / "report.html").read_text("utf-8")
+    page = both_pages(folder)
     for words in (
         f"predictions by size. {NOT_HELD}",
         f"is shuffled. {NOT_HELD}",

@@ -10,6 +10,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import fewfold
 from fewfold.report.methods import methods_paragraph, references, results_paragraph
+from tests.report.reading import both_pages
 from tests.tables import as_frame, planted
 
 CHEAP = {"select": "anova", "learn": "lda", "effort": "quick", "jobs": 1, "quiet": True}
@@ -30,7 +31,7 @@ def paragraph(study):
 
 def page(study, folder):
     study.save(folder)
-    return (folder / "report.html").read_text("utf-8")
+    return both_pages(folder)
 
 
 def lopsided(seed, rows=400, shift=0.0):
@@ -254,6 +255,8 @@ def test_the_page_shows_only_what_holds(tmp_path):
     assert study.result["bayes"]["bounds"]["at_least"] is None and "at least 0" not in text
     assert "variance" not in codes(study) and "so the gap is no fault" in text
     assert text.count("too few to tell") == 1
+    assert "must not be reported" not in text  # Nothing was selected.
+    text = page(studied(as_frame(*planted(60, 6))), tmp_path / "selected")
     forbidden = text.split("must not be reported")[1].split("<table>")[1].split("</table>")[0]
     assert forbidden.count("<tr>") - 1 == forbidden.count("optimistic")
 
