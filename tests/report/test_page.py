@@ -155,8 +155,8 @@ def test_printing_opens_every_fold_without_a_script(browser, tmp_path):
 
 
 def test_a_table_pastes_into_a_document_cell_by_cell(browser, folder, tmp_path):
-    browser.open(folder / "report.html")
-    browser.run("getSelection().selectAllChildren(document.querySelector('#enough .scroll'))")
+    browser.open(folder / "details.html")
+    browser.run("getSelection().selectAllChildren(document.querySelector('#sizes .scroll'))")
     assert browser.run("document.execCommand('copy')")
     (tmp_path / "document.html").write_text("<body contenteditable>")
     browser.open(tmp_path / "document.html")
@@ -230,7 +230,10 @@ def test_nothing_fails_in_a_default_study(tmp_path, classes):
     frame = as_frame(*planted(rows=30, features=110, classes=classes))
     study = fewfold.study(frame, "y", out=tmp_path, repeats=1, jobs=1, quiet=True)
     assert "failed" not in page_of(tmp_path)
-    assert "curve-forest" in study.figures
+    selectors = {row["selector"] for row in study.result["leaderboard"] if row["curve"]}
+    assert selectors and {f"curve-{name}" for name in selectors - {"none", "empty"}} <= {
+        *study.figures
+    }
 
 
 def test_serious_warnings_and_accepted_stops_come_before_the_answers(monkeypatch):

@@ -117,7 +117,7 @@ def test_the_commands_for_a_linear_model_work_as_printed(cli, tmp_path, monkeypa
     as_frame(X, abs(X[:, 0]) > 0.7).to_csv("my table.csv", index=False)
     flags = "--target y --select anova --learn tree,lda --effort quick --size 2 --jobs 1 --out s"
     screen = cli("study", "my table.csv", *flags.split()).stdout
-    assert "has no equation" in screen and not (tmp_path / "s" / "coefficients.csv").exists()
+    assert "with an equation" in screen and not (tmp_path / "s" / "coefficients.csv").exists()
     page = page_of(tmp_path / "s")
     assert "was fixed at 2" in page and "ruled out by --size" in page
     assert "over --max-features" not in page and "afterwards" not in page
@@ -140,7 +140,7 @@ def test_the_best_subset_is_shown_when_all_features_win(tmp_path):
     best = study.result["curve"]["best_subset"]["features"]
     assert len(study.features) == 4 > len(best)
     for text in (" ".join(repr(study).split()), html.unescape(page_of(tmp_path))):
-        assert f"by anova: {', '.join(best)}" in text
+        assert f"by a test of each feature: {', '.join(best)}" in text
         assert study.result["curve"]["enough"]["sentence"] in text
 
 
