@@ -2,7 +2,9 @@
 
 import json
 import shlex
+import shutil
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -14,6 +16,7 @@ from scipy.special import expit, logit, logsumexp
 import fewfold
 from benchmarks import recalibration as simulation
 from tests.clinic_tables import KINDS, cohort, fitted
+from tests.stored.test_stored import expected, leaves
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 NEW = cohort(300, seed=1, shift=-0.8, slope=0.6)
@@ -242,3 +245,14 @@ def test_the_warnings_command_makes_a_folder_that_reopens_and_reports(cli, tmp_p
     assert json.loads((folder / "result.json").read_text()) == json.loads(stored)
     refused = cli("recalibrate", "first study", "new.csv", "--out", "first study", "--force")
     assert refused.returncode == 2 and "would replace" in refused.stderr
+
+
+def test_a_stored_recalibration_predicts_and_reports_as_it_did(cli, tmp_path):
+    home = Path(__file__).parents[1] / "stored" / "added-recalibrated"
+    folder = shutil.copytree(home / "study", tmp_path / "study")
+    before = fewfold.load(folder).result
+    assert cli("report", folder).returncode == 0
+    after = fewfold.load(folder)
+    np.testing.assert_allclose(after.predict_proba(home / "new.csv"), expected(home, "study"))
+    for part in ("recalibration", "regression_table", "estimate"):
+        assert leaves(after.result[part]) == pytest.approx(leaves(before[part]))

@@ -67,7 +67,7 @@ def test_the_screen_and_the_page_open_with_it_and_name_the_study(cli, tmp_path):
     later(slope=2, shift=-0.2).to_csv(tmp_path / "new.csv", index=False)
     done = cli("validate", tmp_path / "a&b panel", tmp_path / "new.csv", "--out", tmp_path / "v")
     page = (tmp_path / "v" / "validation.html").read_text("utf-8")
-    assert done.stdout.startswith("The model beats guessing here")
+    assert done.stdout.startswith("The model tells these rows apart")
     assert 'the study "a&b panel"' in done.stdout and "To recalibrate: fewfold" in done.stdout
-    assert page.index("The model beats guessing") < page.index("<table")
+    assert page.index("The model tells these") < page.index("<table")
     assert "a&amp;b panel" in page and str(tmp_path) not in page

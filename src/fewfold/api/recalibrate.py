@@ -62,7 +62,8 @@ def _checked(source: Ledger, study: Result, cohort: Task, before: Tested) -> Tas
         if notice.code == "test-reversed":
             raise InputError(f"{notice.message} No recalibration can mend that.")
     kept = np.searchsorted(source.final.delivered.model.inputs, source.header.keep)
-    return replace(cohort, keep=kept, notices=tuple(n for n in notices if n.code not in _OUTDATED))
+    own = (replace(n, message=n.message.removeprefix("in the test table, ")) for n in notices)
+    return replace(cohort, keep=kept, notices=tuple(n for n in own if n.code not in _OUTDATED))
 
 
 def _options(source: Ledger, cohort: Cohort, prevalence: float | None) -> Options:

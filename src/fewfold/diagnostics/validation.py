@@ -1,6 +1,6 @@
 """The delivered model on a test table, whether from `--test` or from `validate`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NotRequired, TypedDict
 
 import numpy as np
@@ -13,6 +13,7 @@ from fewfold.assessment.performance import Performance
 from fewfold.data.facts import Population, population
 from fewfold.data.kinds import CLASSIFICATION, REGRESSION
 from fewfold.data.target import Target
+from fewfold.data.task import Label
 from fewfold.diagnostics.calibration import Curves, curves
 from fewfold.diagnostics.errors import residual_quantiles
 from fewfold.diagnostics.guard import for_kinds
@@ -89,7 +90,7 @@ def test_details(ledger: Ledger, tested: Tested, rows: TestRows | None) -> TestD
     found: TestDetails = {
         "rows": len(target),
         "training_rows": len(header.target),
-        "observed_expected": measures_for(target).observed_expected(target, header.classes, made),
+        "observed_expected": observed_expected(target, header.classes, made),
         **curves(target, header.classes, whole(made)),
         "confusion": _confusion(ledger, tested),
         "residuals": _residuals(target, made),
@@ -99,8 +100,15 @@ def test_details(ledger: Ledger, tested: Tested, rows: TestRows | None) -> TestD
     }
     if target.weights is not None:
         found["weights"] = population(target, header.classes)
-        for one in found["observed_expected"]:
-            one["total_weight"] = len(target)
+    return found
+
+
+def observed_expected(
+    target: Target, classes: Sequence[Label], made: Predictions
+) -> list[Expected]:
+    found = measures_for(target).observed_expected(target, classes, made)
+    for one in found if target.weights is not None else ():
+        one["total_weight"] = len(target)
     return found
 
 

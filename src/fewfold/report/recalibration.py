@@ -40,7 +40,7 @@ def fault_in_words(result: Result) -> str:
     if not (expected := _found(result)["expected_before"]):
         return ""
     worst = max(expected, key=lambda one: abs(one["observed"] - one["expected"]))
-    return f"Before the refit, {expected_in_words(worst, vocabulary(result))}."
+    return f"Without the refit, {expected_in_words(worst, vocabulary(result))}."
 
 
 def refit_in_words(result: Result) -> str:
@@ -55,8 +55,12 @@ def refit_in_words(result: Result) -> str:
     elif intercepts:
         told = f"New {what} = {old} + an intercept for each class."
     else:
-        level = f"The baseline {'cumulative incidence' if _competes(result) else 'survival'} is new"
-        told = f"{level}." if slope is None else f"{level}, and so is the slope: {number(slope)}."
+        level = f"The baseline {'cumulative incidence' if _competes(result) else 'survival'} was refitted"
+        told = (
+            f"{level}."
+            if slope is None
+            else f"{level}, and the score multiplied by {number(slope)}."
+        )
     if slope is not None:
         return told
     if found["evidence"] >= FEWEST_FOR_SLOPE:
@@ -142,7 +146,7 @@ def recalibration_methods(result: Result, header: Header) -> str:
         f"{named} on {counted(len(header.features), 'feature')}, from {origin_in_words(result)} of "
         f"{counted(found['study']['rows'], 'sample')}, was recalibrated to a new cohort{cohort} of "
         f"{counted(result['rows'], 'sample')} with fewfold {header.versions['fewfold']}.",
-        f"We kept its features, preprocessing and relative weights, and refitted the {parts} by "
+        f"We kept its score, and refitted the {parts} by "
         f"{fit} regression on its {what}.",
         "Samples counted by their sampling weights." * (target.weights is not None),
         "The decision threshold was set again." * ("set again" in threshold_in_words(result)),

@@ -6,12 +6,11 @@ from typing import Any, cast
 
 import numpy as np
 
-from fewfold.assessment.baselines import baselines
+from fewfold.assessment.baselines import constant_guess
 from fewfold.assessment.estimate import as_json
-from fewfold.assessment.external import scored, whole
+from fewfold.assessment.external import scored
 from fewfold.assessment.held_out import predictions_of, resampling_method
 from fewfold.assessment.intervals import estimate
-from fewfold.assessment.measures import measures_for
 from fewfold.assessment.operating_point import operating_point
 from fewfold.assessment.performance import exact_scores, performance
 from fewfold.assessment.recalibration import Recalibration
@@ -20,6 +19,7 @@ from fewfold.data.notice import Notice
 from fewfold.diagnostics.calibration import curves
 from fewfold.diagnostics.errors import class_figures, residuals
 from fewfold.diagnostics.risk_groups import held_out_survival
+from fewfold.diagnostics.validation import observed_expected
 from fewfold.export.privacy import privacy
 from fewfold.ledger.records import JobKind, Ledger, Tested
 from fewfold.studies.result import RecalibrationJson, Result
@@ -45,14 +45,10 @@ def with_recalibration(result: Result, ledger: Ledger, record: Recalibration) ->
     old_score, before = scored(header, earlier)
     headline = as_json(estimate(exact_scores(header.metric, target, made), method))
     after = performance(target, header.classes, made, method)
-    drawn = curves(target, header.classes, made)
     if target.n_classes <= 2:
         cast(dict[str, Any], after).update({k: v for k, v in before.items() if k in UNCHANGED})
         headline = old_score if header.metric_name in UNCHANGED else headline
-        same = curves(earlier.target, header.classes, whole(earlier.predictions))
-        drawn["roc"], drawn["precision_recall"] = same["roc"], same["precision_recall"]
-    guess = baselines(ledger, header.metric).get("guessing")
-    found = result["diagnostics"] | drawn
+    found = result["diagnostics"] | curves(target, header.classes, made)
     found["classes"], found["residuals"] = class_figures(ledger), residuals(ledger)
     found["survival"] = held_out_survival(ledger)
     summary: RecalibrationJson = {
@@ -62,15 +58,15 @@ def with_recalibration(result: Result, ledger: Ledger, record: Recalibration) ->
         "evidence": record.evidence,
         "estimate_before": old_score,
         "performance_before": before,
-        "expected_before": measures_for(target).observed_expected(
-            target, header.classes, record.before
-        ),
+        "expected_before": observed_expected(target, header.classes, record.before),
         "threshold_before": record.threshold,
     }
     result = result.copy()
     result.update(signal_summary(ledger))
     result["estimate"], result["performance"], result["diagnostics"] = headline, after, found
-    result["references"]["baseline"] = as_json(estimate(guess, method)) if guess else None
+    result["references"]["baseline"] = as_json(
+        estimate(constant_guess(ledger, header.metric), method)
+    )
     result["operating_point"] = operating_point(ledger, made, None)
     result["privacy"] = privacy(ledger.final.delivered, record.rows)
     result["plan"], result["recalibration"] = header.plan.copy(), summary

@@ -20,7 +20,7 @@ def verdict(result: Validation, ranking: EstimateJson | None, words: Vocabulary)
         calibration = "unchecked"
         second = "Check that each code means the same in both tables, and until then do not use it."
     elif score != "unproved" and calibration in MISCALIBRATED:
-        second = f"{second.removesuffix('.')}, so recalibrate it for rows like these."
+        second = second.replace(":", ", so recalibrate it for rows like these:", 1)
     return {"score": score, "calibration": calibration, "sentences": [first, second]}
 
 
@@ -43,7 +43,7 @@ def _score(
         return "unproved", f"These rows do not show that the model beats guessing: {order}."
     here = f"its {measure_name(result)} is {ranged(found)}"
     if due is None:
-        return "no estimate", f"The model beats guessing here: {here}."
+        return "no estimate", f"The model tells these rows apart: {here}."
     worse = (found["value"] < due["value"]) == result["greater_is_better"]
     code: ScoreVerdict = "as expected"
     how = "does about as well here as"
@@ -81,7 +81,7 @@ def _calibration(result: Validation, words: Vocabulary) -> tuple[CalibrationVerd
     if slope and clear and abs(slope["value"] - 1) >= _NOTABLE_SLOPE:
         ideal = f"the calibration slope is {ranged(slope)}, where 1 is ideal"
         if slope["value"] < 1:
-            return "too extreme", f"Its {words.outputs} are too extreme, both ways: {ideal}."
+            return "too extreme", f"Its {words.outputs} are too extreme: {ideal}."
         return "too cautious", f"Its {words.outputs} stay too near the average: {ideal}."
     if worst["verdict"] != "within chance":
         return "slightly off", f"Its {words.outputs} are a little {level}: {counts}."
