@@ -55,7 +55,8 @@ def refit_in_words(result: Result) -> str:
     elif intercepts:
         told = f"New {what} = {old} + an intercept for each class."
     else:
-        level = f"The baseline {'cumulative incidence' if _competes(result) else 'survival'} was refitted"
+        curve = "cumulative incidence" if _competes(result) else "survival"
+        level = f"The baseline {curve} was refitted"
         told = (
             f"{level}."
             if slope is None
@@ -146,8 +147,7 @@ def recalibration_methods(result: Result, header: Header) -> str:
         f"{named} on {counted(len(header.features), 'feature')}, from {origin_in_words(result)} of "
         f"{counted(found['study']['rows'], 'sample')}, was recalibrated to a new cohort{cohort} of "
         f"{counted(result['rows'], 'sample')} with fewfold {header.versions['fewfold']}.",
-        f"We kept its score, and refitted the {parts} by "
-        f"{fit} regression on its {what}.",
+        f"We kept its score, and refitted the {parts} by {fit} regression on its {what}.",
         "Samples counted by their sampling weights." * (target.weights is not None),
         "The decision threshold was set again." * ("set again" in threshold_in_words(result)),
         f"We assessed the refit by {_method(result)}, repeating it in each training set"
