@@ -17,7 +17,7 @@ from fewfold.resampling import Split, repeated_folds
 from fewfold.storage import storable
 
 # The events, or the rows of the rarest class, that an intercept and a slope need. With fewer than
-# the second, a refitted slope errs by more than most models' do. See benchmarks/recalibration.py.
+# the second, a refitted slope typically errs by 0.2 or more, as much as it would mend.
 FEWEST, FEWEST_FOR_SLOPE = 10, 30
 _MOST_CLASSES = 20
 
