@@ -198,6 +198,13 @@ def test_neither_table_passes_for_a_fresh_cohort_afterwards(seen):
         recalibrated("two").validate(seen)
 
 
+def test_the_training_table_is_known_even_where_its_features_repeat():
+    study = fitted("two", only=["stage"], keep=["stage"], size=1)
+    assert study.recalibrate(NEW).features == ["stage"]
+    with pytest.raises(fewfold.InputError, match="equal a training row"):
+        study.recalibrate(cohort())
+
+
 @pytest.mark.parametrize(
     ("kind", "table", "words"),
     [

@@ -20,6 +20,7 @@ from fewfold.diagnostics.calibration import curves
 from fewfold.diagnostics.errors import class_figures, residuals
 from fewfold.diagnostics.risk_groups import held_out_survival
 from fewfold.diagnostics.validation import observed_expected
+from fewfold.errors import counted
 from fewfold.export.privacy import privacy
 from fewfold.ledger.records import JobKind, Ledger, Tested
 from fewfold.studies.result import RecalibrationJson, Result
@@ -47,7 +48,8 @@ def with_recalibration(result: Result, ledger: Ledger, record: Recalibration) ->
     after = performance(target, header.classes, made, method)
     if target.n_classes <= 2:
         cast(dict[str, Any], after).update({k: v for k, v in before.items() if k in UNCHANGED})
-        headline = old_score if header.metric_name in UNCHANGED else headline
+        if old_score and header.metric_name in UNCHANGED:
+            headline = old_score | {"method": f"new cohort of {counted(len(rows), 'row')}"}
     found = result["diagnostics"] | curves(target, header.classes, made)
     found["classes"], found["residuals"] = class_figures(ledger), residuals(ledger)
     found["survival"] = held_out_survival(ledger)

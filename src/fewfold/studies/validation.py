@@ -229,7 +229,10 @@ def _equal_rows(ledger: Ledger, test: Task, made: Predictions) -> Iterator[Notic
     repeats = int(np.isin(now, seen).sum())
     due = len(now) * (counts[counts > 1].sum() + _UNSEEN_TWINS) / len(then)
     message = f"{repeats:,} of {counted(len(now), 'test row')} equal a training row in {how}."
-    if repeats > max(1.5 * due + 3 * np.sqrt(due), NEGLIGIBLE_SHARE * len(now), 1):
+    # Coarse features repeat by chance, but not row for row and with the same outcomes.
+    own = ledger.header.target.y
+    whole = np.array_equal(now, then[: len(own)]) and np.array_equal(test.target.y, own)
+    if whole or repeats > max(1.5 * due + 3 * np.sqrt(due), NEGLIGIBLE_SHARE * len(now), 1):
         yield equal_rows_stop(message)
     elif repeats > 1 and test.table.n_features:
         doubt = "That may be chance, so it cannot show whether they are the same rows."
