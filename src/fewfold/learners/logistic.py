@@ -22,7 +22,6 @@ from fewfold.learners.logistic_sparse import HALVES, sparse_path, usual_in_each,
 _SPARSE_FROM = 3e7  # Products in a factorisation, below which SciPy's overhead outweighs them.
 # On more rows, a small cost holds the weights back too little to be worth solving for.
 _MOST_ROWS_FOR_PATH = 10_000
-_ROWS_AT_ONCE = 1_024  # Few enough to be transposed within the processor's cache.
 PRODUCTS_A_ROUND = 40  # About what it costs to factorise the Hessians afresh.
 
 
@@ -84,8 +83,7 @@ class Logistic(Learner):
         """The solution at each cost: (costs, classes, columns + 1), the intercept last."""
         classes, weights = data.target.n_classes, data.weights
         design = np.ones((X.shape[1] + 1, len(X)))
-        for first in range(0, len(X), _ROWS_AT_ONCE):
-            design[:-1, first : first + _ROWS_AT_ONCE] = X[first : first + _ROWS_AT_ONCE].T
+        design[:-1] = X.T
         wanted = (data.y == np.arange(classes == 2, classes)[:, None]).astype(float)
         logits, chances = np.zeros(wanted.shape), np.full(wanted.shape, 1 / classes)
         coefs = np.zeros((len(costs), len(wanted), len(design)))
