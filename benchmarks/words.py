@@ -4,11 +4,18 @@ The 12 intents are the first in alphabetical order, and the split is the data se
 Each study names its selector and learner, since the whole portfolio takes minutes.
 
     python -m benchmarks.words [quick|standard|thorough]
+    python -m benchmarks.words onnx
+
+The second exports a model of every word in the data set, and loads it in onnxruntime.
 """
 
 import sys
+import tempfile
+from functools import partial
+from pathlib import Path
 
 import pandas as pd
+import psutil
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -16,6 +23,7 @@ from sklearn.pipeline import make_pipeline
 
 import fewfold
 from benchmarks.harness import cpu_seconds, data_folder, print_header, print_row
+from benchmarks.quality_fits import answered
 
 INTENTS, SIZES = 12, (100, 50)
 
@@ -24,6 +32,23 @@ def peer_accuracy(vectoriser, train, test):
     search = GridSearchCV(LogisticRegression(max_iter=2000), {"C": [0.1, 1, 10, 100, 1000]})
     model = make_pipeline(vectoriser, search).fit(train["text"], train["category"])
     return model.score(test["text"], test["category"]), len(vectoriser.vocabulary_)
+
+
+def load_export():
+    from onnxruntime import InferenceSession
+
+    table = pd.read_csv(data_folder() / "text" / "banking77.csv.gz")
+    table = table[["text"]].assign(y=table["category"].str.contains("card"))
+    options = {"select": "none", "learn": "svm", "effort": "quick", "assess": "none"}
+    study = answered(partial(fewfold.study, table, "y", text="text", jobs=1, quiet=True, **options))
+    with tempfile.TemporaryDirectory() as folder:
+        study.export(file := Path(folder, "model.onnx"))
+        before = psutil.Process().memory_info().rss
+        seconds, _session = cpu_seconds(lambda: InferenceSession(file))
+        added = psutil.Process().memory_info().rss - before
+        print_header("words", "file", "load", "memory added")
+        sizes = (f"{size / 1e6:.1f} MB" for size in (file.stat().st_size, added))
+        print_row(f"{len(study.features):,}", next(sizes), f"{seconds:.2f} s", next(sizes))
 
 
 def main(effort="quick"):
@@ -53,4 +78,7 @@ def main(effort="quick"):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if sys.argv[1:] == ["onnx"]:
+        load_export()
+    else:
+        main(*sys.argv[1:])
