@@ -107,7 +107,7 @@ def test_the_direction_is_the_models_and_the_equation_predicts(tmp_path):
     assert [t["coefficient"] for t in study.result["equation"]["terms"]] == pytest.approx([*file])
     written = commands(tmp_path, '<pre class="equation">')
     assert f"  - {-file['b']:.4g} * b" in written
-    assert b"\n'=a," in saved_table(tmp_path, "equation")
+    assert b"\n'=a," in saved_table(tmp_path, "terms")
     assert is_study_file(tmp_path, tmp_path / "coefficients.csv")
 
 

@@ -122,8 +122,9 @@ def test_what_the_report_has_no_room_for_goes_to_the_details(crowded, marked):
     assert 2_000 < word_count(report) <= 2_500 >= word_count(pages_of(marked)[0])
     moved = re.findall(r'see <a href="details.html#([^"]*)">', report)
     assert moved and all(f'id="{anchor}"' in details for anchor in moved)
-    for figure in crowded.glob("figures/*.svg"):
-        assert (report + details).count(f'id="figure-{figure.stem}"') == 1
+    for folder in (crowded, marked):
+        shown = re.findall('id="figure-([^"]*)"', "".join(pages_of(folder)))
+        assert sorted(shown) == sorted(file.stem for file in folder.glob("figures/*.svg"))
 
 
 _CLIPPED = """[...document.querySelectorAll("table")].filter((table) => {

@@ -32,13 +32,14 @@ _FEWEST_TO_CROWD = 30
 
 def diagnosis_plots(result: Result) -> Iterator[Plot]:
     found, error = result["diagnostics"], metric_name(result["diagnostics"]["error"])
+    fitted = bool(result["model"]["features"])
     if learning := found["learning_curve"]:
         caption = (
             "The whole procedure, selection included, rerun on fewer rows. If the held-out score "
             "is still improving at the right, more rows should help."
         )
         paint = partial(_learning, learning["points"], shortened(measure_name(result), 34))
-        telling = len(learning["points"]) > 1
+        telling = fitted and len(learning["points"]) > 1
         yield Plot("learning-curve", "Learning curve", caption, paint, telling=telling)
     if curve := found["flexibility"]:
         caption = (
@@ -46,7 +47,8 @@ def diagnosis_plots(result: Result) -> Iterator[Plot]:
             "simplest form to its freest. Both lines high is bias; a wide gap is variance."
         )
         paint = partial(_flexibility, curve, error)
-        yield Plot("flexibility", "Flexibility", caption, paint, telling=len(curve["steps"]) > 1)
+        telling = fitted and len(curve["steps"]) > 1
+        yield Plot("flexibility", "Flexibility", caption, paint, telling=telling)
     if found["remedies"] and (curve := found["remedies"]["boosting"]):
         caption = f"AdaBoost on {_extent(curve)}, round by round."
         paint = partial(_boosting, curve, error)
