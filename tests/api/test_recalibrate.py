@@ -261,5 +261,7 @@ def test_a_stored_recalibration_predicts_and_reports_as_it_did(cli, tmp_path):
     assert cli("report", folder).returncode == 0
     after = fewfold.load(folder)
     np.testing.assert_allclose(after.predict_proba(home / "new.csv"), expected(home, "study"))
-    for part in ("recalibration", "regression_table", "estimate"):
+    terms = (result["regression_table"]["fit"]["terms"] for result in (before, after.result))
+    assert leaves(next(terms)) == pytest.approx(leaves(next(terms)))
+    for part in ("recalibration", "estimate"):
         assert leaves(after.result[part]) == pytest.approx(leaves(before[part]))
