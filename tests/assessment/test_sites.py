@@ -48,7 +48,7 @@ def test_each_site_is_held_out_once_and_scored_as_by_scikit_learn(study):
 
 def test_the_screen_and_the_page_list_the_sites(study):
     assert 'Kiel none (all of its rows are "0")' in " ".join(repr(study).split())
-    page = render_pages(study.result, study._ledger, [], []).details
+    page = "".join(render_pages(study.result, study._ledger, [], []))
     assert "&lt;b&gt;Bern" in page and "no score: all of its rows" in page
     assert "leaving out each of the 4 sites in turn" in page and "class-stratified" not in page
     assert "By held-out site, the ROC AUC was" in page and "from 16 sites" in page

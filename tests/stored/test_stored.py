@@ -27,9 +27,11 @@ HERE = Path(__file__).parent
 FORMATS = [HERE / f"format-{number}" for number in range(1, FORMAT + 1)]
 STUDIES = sorted(path.parent for path in HERE.glob("release-*/*/study"))
 # Release 1 pooled the ROC curve over splits, its advice judged signal by accuracy, and its
-# interval for the calibration slope was too narrow.
+# interval for the calibration slope was too narrow. Its missed rows counted fits that are in no
+# other figure.
 SLOPE = "/performance/calibration_slope"
 CORRECTED = ("/diagnostics/roc/", "/advice/", f"{SLOPE}/low", f"{SLOPE}/high")
+CORRECTED += ("/diagnostics/missed/rows/",)
 
 
 def expected(home, name):
