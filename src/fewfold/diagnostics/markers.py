@@ -110,7 +110,7 @@ def _block_markers(
                 feature, inside = int(owners[column]), target.y == code
                 raw = X[:, column] * encoder.scale[column] + encoder.center[column]
                 level = _level_name(table, feature, encoder.level[column])
-                means = (round(float(raw[part].mean()), 12) for part in (inside, ~inside))
+                means = float(raw[inside].mean()), float(raw[~inside].mean())
                 markers.append(Marker(code, feature, level, float(merits[column]), *means))
     return markers
 
