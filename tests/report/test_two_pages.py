@@ -70,7 +70,7 @@ def test_the_report_holds_no_id_path_site_or_word_and_the_details_do(marked):
     assert not any("zz" in name for name in fewfold.load(marked).features)
     for mark in MARKS:
         assert mark in details
-        assert not re.findall(f".{{0,80}}{mark}.{{0,20}}", report)
+        assert [line for line in report.splitlines() if mark in line] == []
     assert 'href="details.html"' in report and 'href="report.html"' in details
     for anchor in re.findall(r'href="details.html#([^"]*)"', report):
         assert f'id="{anchor}"' in details
@@ -211,7 +211,8 @@ def test_each_size_has_a_word():
     assert words(None, None) == ["too few", "too few", *["unsure"] * 4]
 
 
-def test_an_older_folder_gains_the_details_but_a_file_of_the_users_is_spared(cli, tmp_path):
+def test_an_older_folder_gains_details_but_spares_a_users_file(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("fewfold.report.figures.plots", lambda *_: {})
     stored = Path(__file__).parents[1] / "stored" / "release-2" / "sites" / "study"
     folder = shutil.copytree(stored, tmp_path / "study")
     (folder / "details.html").write_text("my own notes")
