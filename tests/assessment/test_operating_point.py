@@ -65,7 +65,7 @@ def test_a_weak_model_meets_the_rate_or_is_said_to_call_one_class(fixed, learn):
     for seed in range(8):
         rng = np.random.default_rng(seed)
         y = (np.arange(153) < 46).astype(int)
-        frame = as_frame(rng.normal(size=(153, 4)) + 0.15 * y[:, None], y)
+        frame = as_frame(rng.normal(size=(153, 4)) + (0.15, 0.45)[seed % 2] * y[:, None], y)
         found = run(frame, learn=learn, assess="none", **{fixed: 0.8})
         calls = np.asarray(found.predict(frame))
         assert recall_score(y, calls, pos_label=int(fixed == "sensitivity")) >= 0.8
