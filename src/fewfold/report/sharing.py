@@ -19,8 +19,7 @@ _EXAMPLE = re.compile(r'"(?P<quoted>[^"]*)"|\b(?:rows?|lines?|cell) [A-Z]*\d')
 _CLAUSE = re.compile(r"[:.;] |, (?:such as|from|since) | \(")
 _ERROR = re.compile(r"(?<= failed with )(?!no score).*", re.DOTALL)
 _FEWEST_WORDS = 4
-_COLUMN_OPTIONS = ("batch", "censored_at", "event", "expand", "exposure", "group", "site", "text")
-_COLUMN_OPTIONS += ("time", "weights")
+_COLUMN_OPTIONS = "batch censored_at event expand exposure group site text time weights"
 _FILE_OPTIONS = ("join", "labels", "test", "test_join", "test_labels")
 _IN_TEST = "in the test table, "
 # For the notices that cannot be cut short at their example. The columns go at `{}`.
@@ -48,7 +47,7 @@ def for_the_reader(result: Result, header: Header) -> tuple[Result, Header]:
     notices = [Notice.from_json(stored) for stored in result["warnings"]]
     columns = [*header.features.tolist(), *(name for one in notices for name in one.features)]
     known = {*nameable(columns, result, header), *_other_names(result, header)}
-    options, vague = dict(header.options), {}
+    options, vague = dict(header.options), dict[str, str]()
     for name in options.keys() & {"where", "test_where"}:
         conditions = {str(c): _without_ids(str(c), header) for c in _given(header, name)}
         options[name] = list(conditions.values())
@@ -77,7 +76,7 @@ def _other_names(result: Result, header: Header) -> Iterator[str]:
     yield from (header.target_name, header.id_name or "", *map(str, header.classes))
     yield from (entry.learner for entry in header.entries)
     yield from (file["name"] for file in result["files"] or ())
-    for option in _COLUMN_OPTIONS:
+    for option in _COLUMN_OPTIONS.split():
         yield from (re.split("[:=]", str(value))[0] for value in _given(header, option))
     for path in (header.source, *(p for option in _FILE_OPTIONS for p in _given(header, option))):
         yield PureWindowsPath(str(path)).name  # It takes either kind of slash.
