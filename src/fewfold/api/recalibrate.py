@@ -119,8 +119,8 @@ def _ledger(
 
 def _delivered(old: Delivered, model: Model, cohort: Task, options: Options) -> Delivered:
     """New rows are still held against the ranges on which the score was fitted."""
-    weights = cohort.table.schema.conventions.weights
-    conventions = replace(old.schema.conventions, weights=weights, where=options.roles.where)
+    weights, where = cohort.table.schema.conventions.weights, tuple(options.roles.where)
+    conventions = replace(old.schema.conventions, weights=weights, where=where)
     return replace(old, model=model, schema=replace(old.schema, conventions=conventions))
 
 

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, Self, TypeAlias
 import numpy as np
 from scipy.special import stdtr
 
-from fewfold.arrays import Bools, Floats, Ints
+from fewfold.arrays import Array, Bools, Floats, Ints
 from fewfold.assessment.serial import autocorrelation_time, in_order
 from fewfold.data.kinds import CLASSIFICATION, COUNT, REGRESSION, SURVIVAL
 from fewfold.data.table import Table
@@ -38,6 +38,8 @@ Source: TypeAlias = Literal["study", "test", "cohort"]
 
 # Events for each term, as in Vittinghoff and McCulloch (2007), and in all.
 _FOR_A_TERM, _FEWEST = 5, 10
+# With fewer, Cox's coefficients overshoot, and its own errors are too small to cover that.
+_FOR_A_COX_TERM = 10
 _FEWEST_GROUPS, _FEWEST_STRETCHES = 10, 20
 _MOST_TERMS, _MOST_CELLS = 200, 30_000_000
 # Rows with a blank are left out: freely up to the first share, and never beyond the second.
@@ -164,7 +166,7 @@ def _regression(table: Table, target: Target, delivered: Delivered, source: Sour
     if logged := bool(delivered.model.back is not None and target.y.min() > 0):
         target = replace(target, y=np.log(target.y))
     found = _estimates(X[rows], target.take(rows), names)
-    whole = ~blank.any(axis=0)[[term.feature for term in terms]]
+    whole = ~blank[:, [term.feature for term in terms]].any(axis=0)
     if len(rows) < (1 - _FEW_BLANK) * len(target) and _follows(blank, X[:, whole], target):
         raise _blanks(blank, schema.names, "and their outcomes differ from the others'")
     shape, errors = (max(len(found.classes) - 1, 1), -1), found.errors
@@ -218,7 +220,7 @@ def _estimates(X: Floats, target: Target, names: list[str]) -> _Estimates:
         raise _Invalid(
             "separation", f"{cause} the outcomes perfectly in some rows, so a ratio is infinite."
         )
-    mapping = np.diag(1 / spreads)
+    mapping: Array = np.diag(1 / spreads)
     if target.kind != SURVIVAL:
         mapping = np.block([[1.0, -X.mean(axis=0) / spreads], [0 * spreads[:, None], mapping]])
     mapping = np.kron(np.eye(max(len(classes) - 1, 1)), mapping)
@@ -268,7 +270,9 @@ def _check_size(target: Target, terms: int) -> None:
 
 def _check_evidence(target: Target, terms: int) -> None:
     rows, what = target.scarcest
-    own, needed = target.take(rows), max(_FOR_A_TERM * terms, _FEWEST)
+    cox = target.kind == SURVIVAL and target.competing is None
+    own = target.take(rows)
+    needed = max((_FOR_A_COX_TERM if cox else _FOR_A_TERM) * terms, _FEWEST)
     have = replace(own, units=np.arange(len(rows))).effective_units if len(rows) else 0
     if have < needed:
         worth = f", which under their weights are worth {int(have):,}" * (int(have) < len(rows))
@@ -320,7 +324,9 @@ def _follows(blank: Bools, known: Floats, target: Target) -> bool:
     outcome = (target.y[:, None] == classes) * 1.0 if len(classes) else target.amounts[:, None]
     axes, rank = basis(standardised(known)[0][None]) if known.size else (known[None], [0])
     Z = np.hstack([axes[0, :, known.shape[1] - rank[0] :], standardised(outcome)[0]])
-    lacking = Target(blank.any(axis=1) * 1.0, 0, target.by_site.units, weights=target.weights)
+    lacking = Target(
+        np.sign(blank.sum(axis=1) * 1.0), 0, target.by_site.units, weights=target.weights
+    )
     mapping = np.eye(Z.shape[1] + 1)[-outcome.shape[1] :]
     fitted = _fit(Z, lacking, ())
     if fitted is None or fitted.residuals.var() < ROUNDING:

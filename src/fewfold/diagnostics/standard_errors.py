@@ -98,7 +98,7 @@ def _moves_without(groups: Ints, scores: Floats, roots: Floats) -> Floats | None
     for size in np.unique(sizes):
         alike = np.flatnonzero(sizes == size)
         own = roots[order[starts[alike, None] + np.arange(size)]].reshape(len(alike), -1, width)
-        own = np.linalg.qr(own, "r") if own.shape[1] > width else own
+        own = np.asarray(np.linalg.qr(own, "r")) if own.shape[1] > width else own
         rest = np.eye(own.shape[1]) - own @ own.mT
         if np.linalg.eigvalsh(rest).min() < _FITTED:
             return None

@@ -19,6 +19,7 @@ from fewfold.data.notice import Notice
 from fewfold.diagnostics.calibration import curves
 from fewfold.diagnostics.errors import class_figures, residuals
 from fewfold.diagnostics.risk_groups import held_out_survival
+from fewfold.diagnostics.summary import Diagnostics
 from fewfold.diagnostics.validation import observed_expected
 from fewfold.errors import counted
 from fewfold.export.privacy import privacy
@@ -50,7 +51,7 @@ def with_recalibration(result: Result, ledger: Ledger, record: Recalibration) ->
         cast(dict[str, Any], after).update({k: v for k, v in before.items() if k in UNCHANGED})
         if old_score and header.metric_name in UNCHANGED:
             headline = old_score | {"method": f"new cohort of {counted(len(rows), 'row')}"}
-    found = result["diagnostics"] | curves(target, header.classes, made)
+    found = cast(Diagnostics, {**result["diagnostics"], **curves(target, header.classes, made)})
     found["classes"], found["residuals"] = class_figures(ledger), residuals(ledger)
     found["survival"] = held_out_survival(ledger)
     summary: RecalibrationJson = {
@@ -64,7 +65,7 @@ def with_recalibration(result: Result, ledger: Ledger, record: Recalibration) ->
         "threshold_before": record.threshold,
     }
     result = result.copy()
-    result.update(signal_summary(ledger))
+    result["signal"] = signal_summary(ledger)["signal"]
     result["estimate"], result["performance"], result["diagnostics"] = headline, after, found
     result["references"]["baseline"] = as_json(
         estimate(constant_guess(ledger, header.metric), method)

@@ -128,9 +128,9 @@ class NumberFitter(LinkFitter):
         new = BackTransform.of(np.log(y) - scaled, np.log(y), self._median, self.target.weights)
         # Smearing gets the mean right only where the spread on the log scale is constant.
         level = new.shift if self._median else np.log(weights @ y / (weights @ np.exp(scaled)))
-        shift, most = np.asarray(refit.factor * link.shift + level), max(link.most, new.most)
+        moved, most = np.asarray(refit.factor * link.shift + level), max(link.most, new.most)
         refit = refit._replace(intercepts=np.atleast_1d(level))
-        return BackTransform(shift, most, refit.factor * link.slope), refit
+        return BackTransform(moved, most, refit.factor * link.slope), refit
 
     @property
     def _median(self) -> bool:
