@@ -35,10 +35,10 @@ def test_the_default_study_scores_noise_at_chance_while_the_shortcut_flatters():
 
 
 def test_the_default_study_scores_noise_at_chance_where_trees_rank_too():
-    tables = (as_frame(*planted(60, 55, shift=0, seed=seed)) for seed in range(4))
-    results = [fewfold.study(table, "y", repeats=1, jobs=1).result for table in tables]
+    tables = (as_frame(*planted(60, 55, shift=0, seed=seed)) for seed in range(6))
+    results = [fewfold.study(table, "y", effort="quick", jobs=1).result for table in tables]
     assert {"forward-ridge", "forest"} < {r["selector"] for r in results[0]["leaderboard"]}
-    assert np.mean([r["estimate"]["value"] for r in results]) == pytest.approx(0.5, abs=0.06)
+    assert np.mean([r["estimate"]["value"] for r in results]) == pytest.approx(0.5, abs=0.05)
 
 
 @pytest.mark.parametrize("assessment", [{}, {"assess": "632plus", "replicates": 15}])

@@ -48,12 +48,14 @@ class Defaults:
     def pairs(self, task: Task, effort: str) -> list[tuple[str, str]]:
         """The names of each contender's selector and learner."""
         rows, features, kind = task.table.n_rows, task.table.n_features, task.target.kind
-        linear, enough = kind.linear_learner, rows >= min(features, _ROWS_FOR_TREES)
+        linear, needed = kind.linear_learner, min(features, _ROWS_FOR_TREES)
+        if effort == "quick" and not is_long(task):
+            needed = features  # On a wider table, a forest's ranking would take most of the time.
         pairs = [("forward-ridge", linear)]
         if effort == "thorough":
             pairs += [(self.filter, linear), *self.thorough]
         selectors, by_trees = ["forward-ridge"], "boosting" if is_long(task) else self.by_trees
-        if by_trees and (enough or effort == "thorough"):
+        if by_trees and (rows >= needed or effort == "thorough"):
             selectors = [by_trees] if effort == "quick" else [*selectors, by_trees]
         bent = [(selector, learner) for learner in BENDING for selector in selectors]
         unselected: tuple[str, ...] = BENDING * (features <= MOST_BENT)
