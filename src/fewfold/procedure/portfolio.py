@@ -69,7 +69,8 @@ def specify(task: Task, options: Searching) -> Specification:
             "out the limit."
         )
     cuts = screen_notices(budget, options.budget) + limit_notices(task, budget, contenders)
-    budget = replace(budget, notices=budget.notices + cuts)
+    curves = budget.curves and not _is_sparing(task, options)
+    budget = replace(budget, notices=budget.notices + cuts, curves=curves)
     rule = cast(SizeRule, options.size_rule)
     size = None if options.size is None else int(options.size)
     # A user who names a learner expects its coefficients in the target's own unit.
