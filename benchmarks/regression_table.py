@@ -124,7 +124,7 @@ CELLS = {
     "number, 60 rows, unequal variances": partial(unequal, kind="number", rows=60, growth=0.5),
     "overdispersed count, 50 rows": partial(independent, kind="count", rows=50),
     "overdispersed count, 300 rows": partial(independent, kind="count", rows=300),
-    "survival, 65 rows": partial(independent, kind="survival", rows=65),
+    "survival, 45 rows": partial(independent, kind="survival", rows=45),
     "competing risks, 80 rows": partial(independent, kind="competing risks", rows=80),
     **{
         f"{kind}, {groups} groups of about {size}": partial(

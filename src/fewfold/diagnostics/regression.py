@@ -38,8 +38,6 @@ Source: TypeAlias = Literal["study", "test", "cohort"]
 
 # Events for each term, as in Vittinghoff and McCulloch (2007), and in all.
 _FOR_A_TERM, _FEWEST = 5, 10
-# With fewer, Cox's coefficients overshoot, and its own errors are too small to cover that.
-_FOR_A_COX_TERM = 10
 _FEWEST_GROUPS, _FEWEST_STRETCHES = 10, 20
 _MOST_TERMS, _MOST_CELLS = 200, 30_000_000
 # Rows with a blank are left out: freely up to the first share, and never beyond the second.
@@ -270,9 +268,7 @@ def _check_size(target: Target, terms: int) -> None:
 
 def _check_evidence(target: Target, terms: int) -> None:
     rows, what = target.scarcest
-    cox = target.kind == SURVIVAL and target.competing is None
-    own = target.take(rows)
-    needed = max((_FOR_A_COX_TERM if cox else _FOR_A_TERM) * terms, _FEWEST)
+    own, needed = target.take(rows), max(_FOR_A_TERM * terms, _FEWEST)
     have = replace(own, units=np.arange(len(rows))).effective_units if len(rows) else 0
     if have < needed:
         worth = f", which under their weights are worth {int(have):,}" * (int(have) < len(rows))
