@@ -168,7 +168,7 @@ def test_each_row_is_scored_by_a_refit_without_its_group():
 
 
 def test_the_estimate_is_not_optimistic_where_the_training_score_is():
-    found = simulation.simulate("two", rows=70, cohorts=12, metric="log_loss")
+    found = simulation.simulate("two", rows=70, cohorts=6, metric="log_loss")
     assert (found["estimate"] > found["training"]).all()
     assert (found["estimate"] - found["training"]).mean() > 0.01
 

@@ -103,7 +103,7 @@ def _ledger(
             before.predictions,
             old.model.link.threshold(task.target.positive),
             known_ids(source),
-            tuple(map(recalibrator.resample, outer_splits(plan, task, options.seed))),
+            tuple(map(recalibrator.resample, outer_splits(plan, task, options.seed)[: plan.folds])),
         ),
         JobKind.REGRESSION.key(): guarded(
             "the regression table",

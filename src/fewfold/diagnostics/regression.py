@@ -149,6 +149,8 @@ def regression(
 
 
 def _regression(table: Table, target: Target, delivered: Delivered, source: Source) -> Regression:
+    if target.kind not in (CLASSIFICATION, COUNT, REGRESSION, SURVIVAL):
+        raise _Invalid("other-kind", f"There is no ordinary fit for --task {target.kind}.")
     _check_size(target, table.n_features)
     cells, schema = table.dense(), delivered.schema
     coded = np.isin(np.arange(table.n_features), list(schema.levels))
