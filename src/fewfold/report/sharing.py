@@ -15,10 +15,13 @@ from fewfold.errors import command_line, quoted
 from fewfold.ledger.records import Header
 from fewfold.studies.result import Advice, Result
 
-_EXAMPLE = re.compile(r'"(?P<quoted>[^"]*)"|\b(?:rows?|lines?|cell) [A-Z]*\d')
+# The least or greatest value of a column is some row's own.
+_EXTREME = r'(?<=") was -?\d|longest time is'
+_EXAMPLE = re.compile(rf'"(?P<quoted>[^"]*)"|\b(?:rows?|lines?|cell) [A-Z]*\d|{_EXTREME}')
 _CLAUSE = re.compile(r"[:.;] |, (?:such as|from|since) | \(")
 _ERROR = re.compile(r"(?<= failed with )(?!no score).*", re.DOTALL)
-_FEWEST_WORDS = 4
+_FEWEST_WORDS, _MOST_LISTED = 4, 3
+_NAMING = ("subject-id", "identifier", "free-text")
 _COLUMN_OPTIONS = "batch censored_at event expand exposure group site text time weights"
 _FILE_OPTIONS = ("join", "labels", "test", "test_join", "test_labels")
 _IN_TEST = "in the test table, "
@@ -107,11 +110,14 @@ def _without_examples(notice: Notice, known: Collection[str]) -> Notice:
 
 
 def _without_ids(condition: str, header: Header) -> str:
-    """`patient!=P17` as `certain values of patient`."""
+    """`patient!=P17` as `certain values of patient`.
+
+    A column that is no feature may hold ids too, if values are struck from it or listed at length.
+    """
     column = re.split("[!<>=]", condition)[0].strip()
-    grouping = [
-        n for notice in header.notices if notice.code == "subject-id" for n in notice.features
-    ]
-    grouping += [str(value).partition(":")[0] for value in _given(header, "group")]
-    grouping += map(str, _given(header, "site"))
-    return f"certain values of {column}" if column in (header.id_name, *grouping) else condition
+    naming = [n for notice in header.notices if notice.code in _NAMING for n in notice.features]
+    naming += [str(value).partition(":")[0] for value in _given(header, "group")]
+    naming += map(str, (header.id_name, *_given(header, "site")))
+    picks = "!=" in condition or condition.count(",") >= _MOST_LISTED
+    private = column in naming or (picks and column not in header.features)
+    return f"certain values of {column}" if private else condition

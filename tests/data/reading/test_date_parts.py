@@ -57,7 +57,7 @@ def test_the_parts_are_those_of_the_clock_as_written(cells):
     assert found["ts:hour"].tolist() == stamps.dt.hour.astype(str).tolist()
     assert found["ts:weekday"].tolist() == stamps.dt.day_name().tolist()
     assert found["ts:month"].tolist() == stamps.dt.month_name().tolist()
-    np.testing.assert_allclose(found["ts:elapsed"], stamps.index * 1087 / 1440)
+    np.testing.assert_allclose(found["ts:elapsed"], 1 + stamps.index * 1087 / 1440)
 
 
 @pytest.mark.parametrize(
@@ -120,9 +120,9 @@ def test_new_rows_need_only_the_date(study):
 
 def test_the_equation_and_onnx_say_how_to_make_the_parts(study, tmp_path):
     rule = study.result["equation"]["rule"]
-    assert 'from 2023-01-02 00:00 to "ts"' in rule and all(name in rule for name in PARTS)
+    assert 'from 2023-01-01 00:00 to "ts"' in rule and all(name in rule for name in PARTS)
     clock = NEW.ts.dt
-    days = (NEW.ts - pd.Timestamp("2023-01-02")) / pd.Timedelta(days=1)
+    days = (NEW.ts - pd.Timestamp("2023-01-01")) / pd.Timedelta(days=1)
     cells = (days, clock.hour.astype(str), clock.month_name(), clock.day_name())
     given = pd.DataFrame(dict(zip(PARTS, cells, strict=True)))
     terms = study.coefficients

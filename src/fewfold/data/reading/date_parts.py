@@ -48,7 +48,9 @@ def date_parts(columns: Columns, name: str) -> Iterator[DatePart]:
     days = np.unique(dates.clock[~np.isnat(dates.clock)].astype("datetime64[D]"))
     # Times of day have no calendar, and months such as 2024-03 have no weekday.
     meaningless = {"elapsed": len(days) < 2, "weekday": (days == days.astype("M8[M]")).all()}
-    shared = Derived(name, "elapsed", str(days[0]), order=dates.order, zones=dates.zones)
+    # The equation states where the count starts, and the first date may be someone's birthday.
+    start = days[0].astype("M8[Y]").astype("M8[D]")
+    shared = Derived(name, "elapsed", str(start), order=dates.order, zones=dates.zones)
     for kind in DATE_PARTS:
         derived = replace(shared, kind=kind)
         values = _part(dates, derived)

@@ -237,8 +237,10 @@ def _number(schema: Schema, j: int, terms: Sequence[Term], column: Number) -> Sh
         round_between(middle - reach, middle + reach, float(whole)),
     )
     two_valued = schema.summary and schema.summary.two_valued[j] and seen[0] < seen[1]
-    if line.derived or line.scaling or not two_valued:
-        return line
     both = cells(seen)
+    # Codes are short. A longer value may be one row's own, beside the 0 of all others.
+    coded = all(float(f"{value:.2g}") == value for value in both)
+    if line.derived or line.scaling or not (two_valued and coded):
+        return line
     levels = dict(zip(map(written, both), line.at(np.array(both)), strict=True))
     return Levels(*shared, levels, None, False, written(min(both, key=lambda v: abs(v - center))))
