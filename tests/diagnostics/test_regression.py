@@ -12,6 +12,7 @@ from scipy.optimize import minimize
 import fewfold
 from benchmarks import regression_table as simulation
 from fewfold.learners.maximum_likelihood import fit_cox
+from fewfold.studies.regression_table import regression_table
 from tests.clinic_tables import FEATURES, cohort, fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -178,6 +179,44 @@ def test_the_folder_has_the_table_with_users_text_as_text(tmp_path):
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "stage: &lt;b&gt;late" in page and "<b>late" not in page
     assert f"{np.exp(PINNED['two'][4][0]):.2f}" in page
+
+
+def test_a_model_of_categories_alone_has_a_table_unless_a_level_is_one_rows():
+    table, alone = cohort(), {"only": ["stage"], "keep": ["stage"], "size": 1}
+    means = table.groupby("stage")["level"].mean()
+    found = fitted("number", table, **alone).regression_table["coefficient"]
+    np.testing.assert_allclose(found, [means["II"], *(means[["I", "III"]] - means["II"])])
+    table.loc[5, ["stage", "level"]] = "IV", 13.777
+    assert "A single row" in fitted("number", table, **alone).result["regression_table"]["reason"]
+
+
+def test_a_withheld_test_table_gives_one_once_it_is_accepted(tmp_path, monkeypatch):
+    monkeypatch.setattr("fewfold.report.figures.plots", lambda *_: {})
+    monkeypatch.setattr("fewfold.data.labelled_rows.likely_features", lambda _: np.empty(0, int))
+    test = cohort(seed=1)
+    options = {**CHOSEN, "test": test.assign(age=test["age"] * 365), "out": tmp_path}
+    assert fitted("two", **options).result["regression_table"]["code"] == "withheld"
+    assert fitted("two", **options, accept="other-scale").regression_table is not None
+
+
+def test_a_study_without_selection_is_not_said_to_have_chosen():
+    told = fitted("two", keep=(), size=None, select="none").result["regression_table"]
+    assert told["code"] == "chosen" and "were chosen" not in told["reason"]
+
+
+def test_a_model_picked_afterwards_is_not_said_to_be_new_to_the_test_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr("fewfold.report.figures.plots", lambda *_: {})
+    test = cohort(seed=1)
+    first = fitted("two", **CHOSEN, test=test)
+    first.choose(cohort(), size=1, test=test, jobs=1, quiet=True, out=tmp_path)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "valid if their scores played no part" in page
+    assert "took no part in choosing" not in page and "scored once" not in page
+
+
+def test_an_older_study_is_not_told_to_run_again_in_vain():
+    study = fewfold.load(Path(__file__).parents[1] / "stored" / "release-2" / "log" / "study")
+    assert regression_table(study._ledger)["code"] == "chosen"
 
 
 def test_a_study_of_an_earlier_release_has_none():

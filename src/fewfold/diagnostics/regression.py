@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from fewfold.arrays import Array, Bools, Floats, Ints
+from fewfold.assessment.external import WITHHELD_TEST
 from fewfold.assessment.serial import autocorrelation_time, in_order
 from fewfold.data.kinds import CLASSIFICATION, COUNT, REGRESSION, SURVIVAL
 from fewfold.data.table import Table
@@ -88,38 +89,54 @@ class _Estimates(NamedTuple):
     classes: tuple[int, ...]
 
 
+def ruled_out(ledger: Ledger) -> NoRegression | None:
+    """Why a study has no table, where that needs no fit.
+
+    It is not stored, so it holds for an older study too, and ends once a withheld test is scored.
+    """
+    header = ledger.header
+    if header.target.kind not in (CLASSIFICATION, REGRESSION, COUNT, SURVIVAL):
+        return NoRegression("other-outcome", "This kind of outcome has no ordinary regression.")
+    if not len(ledger.final.delivered.model.inputs):
+        return NoRegression("no-features", "The model has no features.")
+    if _is_fixed_list(ledger) or JobKind.TEST in ledger.checkpoints:
+        return None
+    if WITHHELD_TEST in ledger.checkpoints:
+        return NoRegression("withheld", "The test table's values are in doubt.")
+    cause = (
+        "The features were chosen on these same rows, so p-values would be too small."
+        if any(entry.role == "selection" for entry in header.entries)
+        else "P-values hold only for features that were named before these rows were seen."
+    )
+    remedy = "A test table gives one, as does a list that --keep and --size fix beforehand."
+    return NoRegression("chosen", f"{cause} {remedy}")
+
+
+def _is_fixed_list(ledger: Ledger) -> bool:
+    header = ledger.header
+    return len(header.keep) == len(ledger.final.delivered.model.inputs) and not header.adds_to_kept
+
+
 @dataclass(frozen=True)
 class RegressionJob:
-    """`scored` is whether a test table was scored, and not withheld."""
+    """The table of a study for which it is not `ruled_out`."""
 
     delivered: Delivered
     fixed_list: bool
-    scored: bool
     key: str = JobKind.REGRESSION.key()
 
     @classmethod
     def of(cls, ledger: Ledger) -> Self:
-        header, delivered = ledger.header, ledger.final.delivered
-        fixed = len(header.keep) == len(delivered.model.inputs) and not header.adds_to_kept
-        return cls(delivered, fixed, JobKind.TEST.key() in ledger.checkpoints)
+        return cls(ledger.final.delivered, _is_fixed_list(ledger))
 
     def run(self, context: JobContext) -> Regression | NoRegression | None:
         return guarded("the regression table", lambda: self._record(context))
 
     def _record(self, context: JobContext) -> Regression | NoRegression:
         task, test, inputs = context.task, context.test, self.delivered.model.inputs
-        if not len(inputs):
-            return NoRegression("no-features", "The model has no features.")
         if self.fixed_list:
             return regression(task.table.take(inputs), task.target, self.delivered, "study")
-        if test is None:
-            return NoRegression(
-                "chosen",
-                "The features were chosen on these same rows, so p-values would be too small. A "
-                "test table gives one, as does a list that --keep and --size fix beforehand.",
-            )
-        if not self.scored:
-            return NoRegression("withheld", "The test table's values are in doubt.")
+        assert test is not None
         on_test = replace(test, table=test.table.take(inputs))
         return regression_on_new_rows(on_test, task.target, self.delivered, "test")
 
@@ -161,7 +178,8 @@ def _regression(table: Table, target: Target, delivered: Delivered, source: Sour
     references = {j: _reference(delivered, j, cells[rows, j]) for j in schema.levels}
     terms = [term for j in delivered.best_first for term in _terms(j, cells[rows, j], references)]
     _check_size(target, len(terms))
-    X = np.column_stack([cells[:, j] if k is None else cells[:, j] == k for j, k in terms])
+    columns = [cells[:, j] if k is None else cells[:, j] == k for j, k in terms]
+    X = np.column_stack(columns).astype(float)
     names = [schema.names[term.feature] for term in terms]
     if logged := bool(delivered.model.back is not None and target.y.min() > 0):
         target = replace(target, y=np.log(target.y))

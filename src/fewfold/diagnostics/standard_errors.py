@@ -48,6 +48,8 @@ def standard_errors(fitted: Fitted, target: Target, mapping: Floats) -> Errors |
         own = np.square(directions).sum(axis=0)
         if target.kind != REGRESSION:
             return Errors(np.sqrt(own), np.full(len(own), np.inf), ())
+        if np.square(roots).sum(axis=(1, 2)).max() > 1 - _FITTED:
+            return None  # The table would give that row's own target away.
         spread = np.square(fitted.residuals).sum() / left
         return Errors(np.sqrt(own * spread), np.full(len(own), float(left)), ())
     names, groups = np.unique(target.by_site.units, return_inverse=True)

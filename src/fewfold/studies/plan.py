@@ -22,7 +22,7 @@ from fewfold.diagnostics.bundles import bundle_jobs, compared_bundles
 from fewfold.diagnostics.costs import budget_jobs, curve_budgets
 from fewfold.diagnostics.discoveries import DiscoveriesJob
 from fewfold.diagnostics.effects import EffectsJob
-from fewfold.diagnostics.regression import RegressionJob
+from fewfold.diagnostics.regression import RegressionJob, ruled_out
 from fewfold.diagnostics.summary import diagnostic_jobs
 from fewfold.errors import InputError
 from fewfold.execution.job import Job, JobContext
@@ -229,6 +229,7 @@ def _descriptions(plan: Plan, context: JobContext, ledger: Ledger) -> Iterator[J
         yield CorrelationsJob(chosen, others[: 10 * _MOST_PROFILED])
     if len(final.delivered.model.features):
         yield EffectsJob(final.delivered.model)
-    yield RegressionJob.of(ledger)
+    if not ruled_out(ledger):
+        yield RegressionJob.of(ledger)
     yield from panel_jobs(ledger, unchecked_size(ledger))
     yield from diagnostic_jobs(context, ledger)

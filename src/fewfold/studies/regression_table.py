@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from fewfold.assessment.estimate import LEVEL
-from fewfold.diagnostics.regression import NoRegression, Regression, Source, p_values
+from fewfold.diagnostics.regression import NoRegression, Regression, Source, p_values, ruled_out
 from fewfold.diagnostics.standard_errors import Allowance
 from fewfold.export.columns import Number, encoded_columns, is_level
 from fewfold.export.equation import INTERCEPT
@@ -16,6 +16,7 @@ from fewfold.ledger.records import Header, JobKind, Ledger
 from fewfold.procedure.model import Delivered
 
 _LARGEST_EXPONENT = 700.0
+_FAILED = NoRegression("failed", "Its fit failed with an error.")
 # By the kind of outcome: the name of the fit, and of exp(coefficient).
 _MODELS = {
     "classification": ("logistic regression", "odds_ratio"),
@@ -75,8 +76,11 @@ class RegressionJson(TypedDict):
 
 
 def regression_table(ledger: Ledger) -> RegressionJson | None:
-    """None where the study holds no record of it."""
-    found = ledger.record(JobKind.REGRESSION, object)
+    """None for a study of an earlier release, where a new run might give one."""
+    if JobKind.REGRESSION in ledger.checkpoints:
+        found = ledger.record(JobKind.REGRESSION, object) or _FAILED
+    else:
+        found = ruled_out(ledger)
     if isinstance(found, NoRegression):
         return {"fit": None, "code": found.code, "reason": found.reason}
     if not isinstance(found, Regression):

@@ -11,6 +11,7 @@ from fewfold.studies.result import Result
 from fewfold.studies.text.costs import bundle_methods
 from fewfold.studies.text.names import joined
 from fewfold.studies.text.vocabulary import vocabulary
+from fewfold.studies.text.wording import picked_afterwards
 
 PAPERS = (
     Paper(
@@ -107,7 +108,8 @@ def _intervals(result: Result, header: Header) -> Iterator[str]:
 
 
 def _final_model(result: Result, header: Header) -> Iterator[str]:
-    tested = ", and was scored once on separate test samples" * ("test" in result)
+    how = ", as the first analysis's model was," if picked_afterwards(result) else " once"
+    tested = f", and was scored{how} on separate test samples" * ("test" in result)
     samples = "training samples" if tested else "samples"
     yield f"The final model came from the same steps on all {samples}{tested}."
     yield from vocabulary(result).measure_methods(result)
