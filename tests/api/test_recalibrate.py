@@ -201,8 +201,10 @@ def test_neither_table_passes_for_a_fresh_cohort_afterwards(seen):
 def test_the_training_table_is_known_even_where_its_features_repeat():
     study = fitted("two", only=["stage"], keep=["stage"], size=1)
     assert study.recalibrate(NEW).features == ["stage"]
-    with pytest.raises(fewfold.InputError, match="equal a training row"):
-        study.recalibrate(cohort())
+    sorted_again, grown = cohort().sort_values("age"), pd.concat([cohort(), NEW])
+    for table in (cohort(), sorted_again, cohort()[:160], grown):
+        with pytest.raises(fewfold.InputError, match="equal a training row"):
+            study.recalibrate(table.reset_index(drop=True))
 
 
 @pytest.mark.parametrize(

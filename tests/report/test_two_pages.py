@@ -15,6 +15,7 @@ from fewfold.report.figures import plots
 from fewfold.report.outputs import is_study_file
 from fewfold.report.sharing import for_the_reader
 from fewfold.report.sizes import size_verdicts
+from tests.clinic_tables import cohort, fitted
 from tests.report.reading import pages_of, with_files_opened, word_count
 from tests.tables import as_frame, planted
 
@@ -101,6 +102,46 @@ def test_a_notice_loses_its_examples(marked, code, message, shown):
     result = {**study.result, "warnings": [Notice(code, message).as_json()]}
     [notice] = for_the_reader(result, study._ledger.header)[0]["warnings"]
     assert notice["message"].startswith(shown) and not re.search(r"P\d|14|999", notice["message"])
+
+
+def test_the_report_holds_no_single_rows_value(tmp_path, monkeypatch):
+    monkeypatch.setattr("fewfold.report.figures.plots", lambda *_: {})
+    table, test = (
+        one.assign(
+            sample=[f"zzid{seed}-{n}" for n in one.index],
+            mrn=one.index * 7 + 880_001,
+            dose=(one.index == 5) * 1234.56,
+            born=pd.Timestamp("1931-03-17") + pd.to_timedelta(one.index * 7919 % 9000, "D"),
+        )[["ill", "age", "stage", "sample", "mrn", "dose", "born"]]
+        for seed in (1, 2)
+        for one in [cohort(seed=seed)]
+    )
+    test.loc[3, "age"] = 9876
+    where, keep = ["sample!=zzid1-7", "mrn!=880015", "stage!=I"], ["age", "dose", "born:elapsed"]
+    options = QUICK | {"learn": "logistic", "assess": "none", "drop": "mrn", "expand": "born"}
+    fewfold.study(table, "ill", where=where, keep=keep, size=3, test=test, out=tmp_path, **options)
+    report, details = map(with_files_opened, pages_of(tmp_path))
+    seen = re.sub("<[^>]*>", " ", re.sub("data-model='.*?'>", ">", report))
+    assert not re.findall(r"zzid|880015|\b9876\b|1234\.56|1931-03-17", seen)
+    assert "stage!=I" in seen and "far outside the training range" in seen and "9876" in details
+
+
+def test_a_calculator_that_fails_does_not_cost_the_study(tmp_path, monkeypatch):
+    monkeypatch.setattr("fewfold.report.figures.plots", lambda *_: {})
+    monkeypatch.setattr("fewfold.report.page.calculator", lambda *_: 1 / 0)
+    fitted("two", out=tmp_path)
+    report, details = pages_of(tmp_path)
+    assert "Its equation" in report and "calculator failed with ZeroDivisionError" in details
+
+
+def test_the_threshold_and_the_horizon_are_each_spelt_one_way(tmp_path, monkeypatch):
+    monkeypatch.setattr("fewfold.report.figures.plots", lambda *_: {})
+    fitted("two", threshold=0.103696, out=tmp_path / "two")
+    spelt = re.findall(r"above (?:a probability of )?([\d.]*\d)", pages_of(tmp_path / "two")[0])
+    assert len(spelt) >= 2 and set(spelt) == {"0.104"}
+    fitted("competing", test=cohort(seed=1), out=tmp_path / "risks")
+    spelt = re.findall(r"(?:by|horizon is) \(?([a-z =]*)8\b", pages_of(tmp_path / "risks")[0])
+    assert len(spelt) >= 4 and set(spelt) == {"months = "}
 
 
 @pytest.fixture(scope="module")

@@ -185,3 +185,5 @@ def test_advice_does_not_credit_or_blame_a_model_without_features(plain):
     some, none = (" ".join(one["message"] for one in advise(r)) for r in (doubted, empty))
     assert "The model may beat guessing" in some and "The model overfits" in some
     assert "Some features may beat guessing" in none and "The model" not in none
+    by_site = " ".join(one["message"] for one in advise(doubted | {"sites": [{"site": "A"}]}))
+    assert "does worse at a new site" in by_site and "The model overfits" not in by_site

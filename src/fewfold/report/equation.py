@@ -71,6 +71,8 @@ def brief_equation(result: Result, delivered: Delivered) -> BriefEquation | None
             rows.append(BriefRow(term.feature if bent else text, entries, bent))
     shown = rows[: min(_MOST_BRIEF_ROWS, max(_MOST_BRIEF_CELLS // len(terms[0].weights), 2))]
     rule = found["rule"].replace(f"{LIMITS} ", "").replace(f"{CLIP} ", "")
+    if (threshold := result["model"]["threshold"]) is not None:  # As the rest of the page has it.
+        rule = rule.replace(f"above {threshold:.6g}.", f"above {threshold:.3g}.")
     return BriefEquation(rule, shown, len(rows) - len(shown))
 
 

@@ -14,8 +14,10 @@ from jinja2.bccache import Bucket
 from markupsafe import Markup, escape
 
 from fewfold.assessment.operating_point import one_class_only
+from fewfold.diagnostics.guard import guarded
 from fewfold.errors import counted
 from fewfold.export.equation import why_no_equation
+from fewfold.fit_warnings import collecting
 from fewfold.ledger.records import Ledger
 from fewfold.ledger.upgrade import NOT_HELD
 from fewfold.procedure.spending import money
@@ -49,6 +51,7 @@ from fewfold.studies.text import costs, labels, names, numbers, wording
 from fewfold.studies.text.advice import nothing_fitted
 from fewfold.studies.text.vocabulary import Vocabulary, vocabulary
 from fewfold.studies.text.vocabulary.classes import class_counts
+from fewfold.studies.text.vocabulary.survival import horizon_text
 from fewfold.studies.text.weights import population_in_words, weights_in_words
 from fewfold.studies.validation import expected_in_words, missed_in_test, study_in_words
 
@@ -67,6 +70,7 @@ _FILTERS = (
     class_counts,
     counted,
     coefficient,
+    horizon_text,
     laid_out,
     size_verdicts,
     expected_in_words,
@@ -149,7 +153,9 @@ def render_pages(
     figures: each with its SVG.
     failures: why any other figure is missing.
     """
-    header, form = ledger.header, calculator(result, ledger.final.delivered)
+    with collecting() as failed:
+        form = guarded("the calculator", lambda: calculator(result, ledger.final.delivered))
+    header, failures = ledger.header, [*failures, *(message for _, message in failed)]
     scripts = ["calculator.js"] * bool(form and form.fields)
     both = _of_study(result, ledger, figures) | _shared(figures, failures, *scripts)
     report, moved = _report(result, ledger, both | {"calculator": form})

@@ -40,7 +40,7 @@ def fault_in_words(result: Result) -> str:
     if not (expected := _found(result)["expected_before"]):
         return ""
     worst = max(expected, key=lambda one: abs(one["observed"] - one["expected"]))
-    return f"Without the refit, {expected_in_words(worst, vocabulary(result))}."
+    return f"Without the refit, {expected_in_words(worst, vocabulary(result), result)}."
 
 
 def refit_in_words(result: Result) -> str:

@@ -36,8 +36,9 @@ from fewfold.studies.text.costs import (
 )
 from fewfold.studies.text.labels import by_file, labelled_list
 from fewfold.studies.text.names import model_in_words, selector_name, unselected_learners
-from fewfold.studies.text.numbers import bracketed, moment, number, percent, ranged, span
+from fewfold.studies.text.numbers import bracketed, number, percent, ranged, span
 from fewfold.studies.text.vocabulary import vocabulary
+from fewfold.studies.text.vocabulary.survival import horizon_text
 from fewfold.studies.text.weights import population_in_words
 from fewfold.studies.text.wording import (
     auc_in_words,
@@ -283,7 +284,7 @@ def _risk_groups(result: Result) -> Iterator[Line]:
     seen = ", ".join(
         percent(g["observed"]["value"]) if g["observed"] else "unknown" for g in groups
     )
-    by = f"risk of the event by {result['target']} = {moment(found['horizon'])}"
+    by = f"risk of the event by {horizon_text(result)}"
     yield "Risk groups", f"{by}, in {len(groups)} groups of held-out rows"
     yield "  Predicted", due
     yield "  Observed", f"{seen} ({found['estimator']})"

@@ -54,7 +54,7 @@ def validation_screen(result: Validation, words: Vocabulary) -> str:
         (f"{measure_name(result, row['metric'])}, gain over the kept features", ranged(row["gain"]))
         for row in details["over_kept"] or ()
     ]
-    said = [sentence(expected_in_words(one, words)) for one in details["observed_expected"]]
+    said = [sentence(expected_in_words(one, words, result)) for one in details["observed_expected"]]
     said = said if 1 < len(said) <= _MOST_CLASSES else []  # The verdict has the worst.
     if "weights" in details:
         said.insert(0, f"The rows were weighted ({population_in_words(details['weights'])}).")

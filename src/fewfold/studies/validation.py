@@ -1,5 +1,6 @@
 """The result of `validate`, and the sentences that it shares with `--test`."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import cast
 
@@ -18,7 +19,7 @@ from fewfold.data.checks.new_columns import test_column_notices
 from fewfold.data.checks.overlap import equal_rows_stop
 from fewfold.data.checks.rows import NEGLIGIBLE_SHARE
 from fewfold.data.decisions import settled
-from fewfold.data.facts import table_facts
+from fewfold.data.facts import TableFacts, table_facts
 from fewfold.data.notice import Notice, gravest_first
 from fewfold.data.task import Task
 from fewfold.diagnostics.training_rows import TestRows, row_hashes, training_rows
@@ -38,6 +39,8 @@ from fewfold.studies.verdict import verdict
 RECALIBRATE = "fewfold recalibrate STUDY DATA --out DIR"
 # Training rows with no twin still leave room for about so many, at 95%.
 _UNSEEN_TWINS = 3
+# Two sorted tables can start alike, but hardly through so many changes from row to row.
+_FEWEST_CHANGES = 20
 # The measures on which guessing gives a half, each with what would be reversed, and its name.
 _RANKINGS = {"roc_auc": ("labels", "ROC AUC"), "harrell_c": ("events", "Harrell's C")}
 
@@ -118,9 +121,9 @@ def study_in_words(study: StudyName, target: str) -> str:
     return f'the study "{study["name"]}"' if study["name"] else f'the study of "{target}"'
 
 
-def expected_in_words(one: Expected, words: Vocabulary) -> str:
+def expected_in_words(one: Expected, words: Vocabulary, facts: TableFacts | Validation) -> str:
     """The expected and observed counts, and whether the predictions are too high or too low."""
-    counts, what = words.expected_counts(one), words.miscalibrated
+    counts, what = words.expected_counts(one, facts), words.miscalibrated
     counts = "by weight, " * ("total_weight" in one) + counts
     if one["verdict"] == "undefined":
         return counts
@@ -184,7 +187,7 @@ def score_notices(
     # A model without signal falls below a half by chance.
     if not found or found["high"] >= 0.5 or (usual and usual["low"] <= 0.5):
         yield from _far_notices(*headlines, header.metric.greater_is_better)
-        yield from _calibration_notices(details["observed_expected"], vocabulary(header.facts))
+        yield from _calibration_notices(details["observed_expected"], header.facts)
         return
     what, measure = _RANKINGS[name]
     yield Notice(
@@ -196,13 +199,14 @@ def score_notices(
     )
 
 
-def _calibration_notices(found: Sequence[Expected], words: Vocabulary) -> Iterator[Notice]:
+def _calibration_notices(found: Sequence[Expected], facts: TableFacts) -> Iterator[Notice]:
     """One warning, about the largest notable gap."""
+    words = vocabulary(facts)
     if notable := [one for one in found if one["notable"]]:
         worst = max(notable, key=lambda one: abs(one["observed"] - one["expected"]))
         yield Notice(
             "test-miscalibrated",
-            f"in the test table, {expected_in_words(worst, words)}. That happens where "
+            f"in the test table, {expected_in_words(worst, words, facts)}. That happens where "
             f"{words.shifted}, or the features were measured differently, than in training. The "
             "order of the rows may still be right, but recalibrate before relying on the values "
             f"for rows like these: {RECALIBRATE}",
@@ -229,14 +233,26 @@ def _equal_rows(ledger: Ledger, test: Task, made: Predictions) -> Iterator[Notic
     repeats = int(np.isin(now, seen).sum())
     due = len(now) * (counts[counts > 1].sum() + _UNSEEN_TWINS) / len(then)
     message = f"{repeats:,} of {counted(len(now), 'test row')} equal a training row in {how}."
-    # Coarse features repeat by chance, but not row for row and with the same outcomes.
-    own = ledger.header.target.y
-    whole = np.array_equal(now, then[: len(own)]) and np.array_equal(test.target.y, own)
+    whole = _same_table(now, test.target.y, then, ledger.header.target.y)
     if whole or repeats > max(1.5 * due + 3 * np.sqrt(due), NEGLIGIBLE_SHARE * len(now), 1):
         yield equal_rows_stop(message)
     elif repeats > 1 and test.table.n_features:
         doubt = "That may be chance, so it cannot show whether they are the same rows."
         yield Notice("test-overlap-rows", f"{message} {doubt}", severity="note")
+
+
+def _same_table(now: Array, outcomes: Array, then: Array, own: Array) -> bool:
+    """Whether these are the training rows in any order, or one table is the start of the other.
+
+    Coarse features repeat by chance, but not like that and with the same outcomes.
+    """
+    rows = list(zip(now.tolist(), outcomes.tolist(), strict=True))
+    trained = list(zip(then[: len(own)].tolist(), own.tolist(), strict=True))
+    if rows == trained or (len(set(now)) > 1 and Counter(rows) == Counter(trained)):
+        return True
+    shared = min(len(rows), len(trained))
+    changes = np.count_nonzero(now[1:shared] != now[: shared - 1])
+    return bool(changes >= _FEWEST_CHANGES) and rows[:shared] == trained[:shared]
 
 
 def _prediction_hashes(made: Predictions) -> Array:

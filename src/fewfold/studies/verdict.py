@@ -72,7 +72,7 @@ def _calibration(result: Validation, words: Vocabulary) -> tuple[CalibrationVerd
             abs(one["observed"] - one["expected"]),
         ),
     )
-    counts = "by weight, " * ("total_weight" in worst) + words.expected_counts(worst)
+    counts = "by weight, " * ("total_weight" in worst) + words.expected_counts(worst, result)
     level: CalibrationVerdict = "too high" if worst["verdict"] == "too high" else "too low"
     if worst["notable"]:
         return level, f"Its {words.outputs} are {level}: {counts}."

@@ -70,9 +70,12 @@ def batch_feature_notices(task: Task, features: Ints) -> tuple[Notice, ...]:
         )
         if p_value < _LEVEL / len(tested) and share >= _NOTABLE_IN_FEATURE:
             found.append(schema.names[j])
+    sites = task.target.sites
+    by_site = sites is not None and _lie_within(task.batch, sites)
+    batch, cause = ("site", "the site") if by_site else ("batch", "the site, plate or run")
     message = (
-        "the values of {} depend on the batch, so they may reflect the site, plate or run rather "
-        "than the target. Check that the link with the target holds within each batch."
+        f"the values of {{}} depend on the {batch}, so they may reflect {cause} rather than the "
+        f"target. Check that the link with the target holds within each {batch}."
     )
     return (about("batch-features", message, found),) if found else ()
 

@@ -9,7 +9,7 @@ from fewfold.arrays import Floats
 from fewfold.export.equation import EquationJson
 from fewfold.procedure.model import Delivered
 from fewfold.studies.result import Result
-from fewfold.studies.text.numbers import moment
+from fewfold.studies.text.vocabulary.survival import horizon_text
 
 
 class Outcome(NamedTuple):
@@ -73,7 +73,7 @@ def outcome_of(equation: EquationJson, result: Result, delivered: Delivered) -> 
         horizon = follow_up["horizon"]
         (point,) = (p for p in equation["baseline_survival"] if p["time"] == horizon)
         event = f"{conventions.event} = {' or '.join(conventions.ended)}"
-        title = f"Risk of the event ({event}) by the time {moment(horizon)}"
+        title = f"Risk of the event ({event}) by {horizon_text(result)}"
         ratio = "subdistribution hazard" if "competing" in follow_up else "hazard"
         return Outcome("hazard", title, ratio, baseline=point["survival"])
     if link == "identity":

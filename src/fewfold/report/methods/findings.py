@@ -22,6 +22,7 @@ from fewfold.studies.text.wording import (
     is_serious,
     measure_name,
     out_of_bag,
+    picked_afterwards,
     precision_of_none,
     proved_by_another_measure,
     sentence,
@@ -83,7 +84,8 @@ def _held_out(result: Result, header: Header) -> Iterator[str]:
 
 def _test(result: Result, header: Header) -> Iterator[str]:
     if test := result.get("test"):
-        yield f"On a {test['method']}, scored once, its {measure_name(result)} was {ranged(test)}."
+        once = "" if picked_afterwards(result) else ", scored once"
+        yield f"On a {test['method']}{once}, its {measure_name(result)} was {ranged(test)}."
     if auc := auc_in_words(result, test=True):
         yield f"There its {auc.replace('AUC', 'AUC was', 1)}."
     if (details := result.get("test_details")) is None:
@@ -93,7 +95,7 @@ def _test(result: Result, header: Header) -> Iterator[str]:
             yield f"Its gain there over the kept features alone was {ranged(row['gain'])}."
     yield from _calibration(result["test_performance"])
     if len(expected := details["observed_expected"]) == 1:
-        yield sentence(vocabulary(result).expected_counts(expected[0], past=True))
+        yield sentence(vocabulary(result).expected_counts(expected[0], result, past=True))
     if (point := result["operating_point"]) and point["test"]:
         yield from _rates("On the test samples", point["test"])
 

@@ -157,7 +157,7 @@ if (document.querySelector("form.calculator")) {
     const found = [element("span", "title", outcome.title), element("strong", "", data(values[outcome.positive]))];
     if (outcome.link !== "logit") return found;
     const threshold = 1 - outcome.stakes[outcome.positive] / (outcome.stakes[0] + outcome.stakes[1]);
-    const why = `, since the threshold is ${rounded(100 * threshold, 3)}%.`;
+    const why = `, since the threshold is a probability of ${rounded(threshold, 3)}.`;
     return [...found, element("span", "", "The model says ", element("b", "says", className(order[0])), why)];
   }
 

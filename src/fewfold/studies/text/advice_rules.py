@@ -121,6 +121,13 @@ def variance(result: Result) -> str | None:
         return None
     if not result["model"]["features"]:  # The gap is that of the splits which took some.
         return None
+    if result["sites"]:
+        return (
+            f"The model does worse at a new site: its {_error(result)} is "
+            f"{number(fit['training'])} on its training rows, and {number(fit['held_out'])} at "
+            "held-out sites. The sites may differ, or it may overfit. Rows from more sites should "
+            "narrow the gap."
+        )
     spare = len(result["model"]["features"]) > max(len(result["model"]["kept"]), 1)
     spare = spare and not (selection_costs(result) or fewer_are_worse(result))
     cures = "More rows" + " or fewer features" * spare

@@ -158,7 +158,9 @@ class Vocabulary:
         """The amount that would halve the interval, and a clause to follow it."""
         return counted(more["half_width_rows"], "row"), ""
 
-    def expected_counts(self, one: "Expected", past: bool = False) -> str:
+    def expected_counts(
+        self, one: "Expected", facts: "TableFacts | Validation", past: bool = False
+    ) -> str:
         """What the model expects of a test table in all, against what was observed."""
         seen, due = one["observed"], one["expected"]
         mean, truth = (number(value, abs(seen - due)) for value in (due, seen))

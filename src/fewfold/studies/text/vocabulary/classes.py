@@ -189,6 +189,8 @@ class ClassVocabulary(Vocabulary):
         share = max(class_shares(result).values())
         score = share if metric == "accuracy" else 1 - share
         differs = abs(score - baseline["value"]) >= 0.01
+        if result["sites"]:
+            return " of the other sites, which may be rare at the new one" * differs
         return " of the training rows, which may not be that of the held-out ones" * differs
 
     def placeholders(self, facts: TableFacts) -> dict[str, str]:
@@ -205,7 +207,9 @@ class ClassVocabulary(Vocabulary):
     def data_needed(self, more: "MoreRows") -> tuple[str, str]:
         return super().data_needed(more)[0], ", with the same mix of classes"
 
-    def expected_counts(self, one: "Expected", past: bool = False) -> str:
+    def expected_counts(
+        self, one: "Expected", facts: "TableFacts | Validation", past: bool = False
+    ) -> str:
         seen, due, label = one["observed"], one["expected"], one["label"]
         if total := one.get("total_weight"):
             due_share, share = (f"{100 * part / total:.3g}%" for part in (due, seen))

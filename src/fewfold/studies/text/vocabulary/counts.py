@@ -12,7 +12,7 @@ from fewfold.studies.text.vocabulary.base import MetricWords, Ratio, Vocabulary
 if TYPE_CHECKING:
     from fewfold.assessment.measures.calibration import Expected
     from fewfold.export.equation import EquationJson
-    from fewfold.studies.result import Result
+    from fewfold.studies.result import Result, Validation
 
 
 _METRICS = {
@@ -60,7 +60,9 @@ class CountVocabulary(Vocabulary):
     def guess(self, result: "Result") -> str:
         return "mean rate" if "exposure" in result else "mean"
 
-    def expected_counts(self, one: "Expected", past: bool = False) -> str:
+    def expected_counts(
+        self, one: "Expected", facts: "TableFacts | Validation", past: bool = False
+    ) -> str:
         seen, due = one["observed"], one["expected"]
         return (
             f"the model expect{'ed' if past else 's'} a count of {due:,.1f} in all, against "

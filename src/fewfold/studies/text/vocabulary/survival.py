@@ -107,8 +107,9 @@ def _events(facts: "TableFacts | Validation") -> str:
     return counted(facts["follow_up"]["events"], "event")
 
 
-def _horizon(facts: "TableFacts | Validation") -> str:
-    return moment(facts["follow_up"]["horizon"])
+def horizon_text(facts: "TableFacts | Validation") -> str:
+    """`years = 5`: the horizon with its column, which is all that is known of its unit."""
+    return f"{facts['target']} = {moment(facts['follow_up']['horizon'])}"
 
 
 class SurvivalVocabulary(Vocabulary):
@@ -144,12 +145,8 @@ class SurvivalVocabulary(Vocabulary):
     def other_endings(self, facts: TableFacts) -> str:
         return f"{self.censored(facts):,} censored"
 
-    def moment(self, facts: "TableFacts | Validation") -> str:
-        """`years = 5`: the horizon with its column, which is all that is known of its unit."""
-        return f"{facts['target']} = {_horizon(facts)}"
-
     def horizon_note(self, facts: TableFacts) -> str:
-        return f"The horizon is the time {_horizon(facts)}, in the unit of “{facts['target']}”."
+        return f"The horizon is {horizon_text(facts)}."
 
     def subject(self, target: str) -> str:
         return f"survival ({target})"
@@ -177,13 +174,13 @@ class SurvivalVocabulary(Vocabulary):
         return f"{super().tested_rows(result)} with {_events(result)}"
 
     def tested_facts(self, result: "Validation") -> list[str]:
-        return [self.endings(result), f"horizon {_horizon(result)}"]
+        return [self.endings(result), f"horizon {horizon_text(result)}"]
 
     def guess(self, result: "Result") -> str:
         return f"same {self.same_outputs}"
 
     def placeholders(self, facts: TableFacts) -> dict[str, str]:
-        return {"horizon": self.moment(facts)}
+        return {"horizon": horizon_text(facts)}
 
     def interval_note(self, result: "Result") -> str:
         note = f"Its width depends on the {_events(result)} more than on the number of rows."
@@ -206,12 +203,14 @@ class SurvivalVocabulary(Vocabulary):
         rows = counted(more["half_width_rows"], "row")
         return counted(more["half_width_events"], "event"), f", or {rows} followed as long as these"
 
-    def expected_counts(self, one: "Expected", past: bool = False) -> str:
+    def expected_counts(
+        self, one: "Expected", facts: "TableFacts | Validation", past: bool = False
+    ) -> str:
         seen, due = one["observed"], one["expected"]
         shown = "{:.1%}".format if percent(due) == percent(seen) else percent
         return (
-            f"the model expect{'ed' if past else 's'} {shown(due)} to have the event by the time "
-            f"{moment(one['horizon'])}, against {shown(seen)} observed ({self.estimator})"
+            f"the model expect{'ed' if past else 's'} {shown(due)} to have the event by "
+            f"{horizon_text(facts)}, against {shown(seen)} observed ({self.estimator})"
         )
 
     def left_side(self, equation: "EquationJson", target: str) -> str:
@@ -262,7 +261,7 @@ class SurvivalVocabulary(Vocabulary):
         if result["performance"] or "test" in result:
             yield (
                 "Discrimination was measured within each held-out set by Harrell's C (Harrell et "
-                f"al. 1982) and, up to {self.moment(result)}, by Uno's C (Uno et al. "
+                f"al. 1982) and, up to {horizon_text(result)}, by Uno's C (Uno et al. "
                 "2011) and the time-dependent AUC (Blanche et al. 2013)."
             )
             yield from self.scoring_methods()
