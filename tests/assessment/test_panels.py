@@ -80,5 +80,7 @@ def test_a_test_score_far_from_the_estimate_is_pointed_out(tmp_path, noise, word
     tested = fewfold.study(table(late=False), "y", test=new, size_rule="best", **OPTIONS, **QUIET)
     assert ("test-far-from-estimate" in codes(tested.result)) == bool(word)
     pages = (tmp_path / "validation.html").read_text("utf-8"), tested._repr_html_()
-    for text in (*pages, repr(tested), validation_screen(checked, vocabulary(found.result))):
+    verdict = " ".join(validation_screen(checked, vocabulary(found.result)).split())
+    assert word.replace("far", "clearly") in verdict if word else "does clearly" not in verdict
+    for text in (*pages, repr(tested)):
         assert word in text if word else "do not overlap" not in text

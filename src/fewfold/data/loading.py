@@ -286,7 +286,7 @@ def _read_outcome(rows: _Rows, reading: Reading, roles: Roles) -> _WithOutcome:
     if rows.event:
         columns, more = _with_target_codes(columns, rows.event.name)
         coded += more
-    follow_up = rows.event and read_follow_up(columns, named.target, rows.event)
+    follow_up = read_follow_up(columns, named.target, rows.event) if rows.event else None
     if follow_up:
         outcome = follow_up.outcome
         named = replace(named, drop=(*named.drop, *filter(None, [follow_up.censored_at])))

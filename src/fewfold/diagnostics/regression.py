@@ -245,7 +245,7 @@ def _estimates(X: Floats, target: Target, names: list[str]) -> _Estimates:
     if target.kind == REGRESSION and fitted.residuals.var() <= ROUNDING**2 * target.y.var():
         raise _Invalid("separation", "The features give the target exactly.")
     _check_memory(fitted, target)
-    if (errors := standard_errors(fitted, target, mapping)) is None:
+    if (errors := standard_errors(fitted, target, mapping.astype(float))) is None:
         raise _Invalid("few-groups", f"A single {_unit(target)} decides one of the coefficients.")
     coefficients = mapping @ fitted.coefficients
     coefficients[0] += _level(target)

@@ -87,7 +87,7 @@ def test_summary(ledger: Ledger) -> TestJson:
 
 def test_details(ledger: Ledger, tested: Tested, rows: TestRows | None) -> TestDetails:
     header, target, made = ledger.header, tested.target, tested.predictions
-    found: TestDetails = {
+    found: TestDetails = {  # type: ignore[typeddict-item]  # mypy wants optional keys beside **.
         "rows": len(target),
         "training_rows": len(header.target),
         "observed_expected": observed_expected(target, header.classes, made),

@@ -175,7 +175,7 @@ def _plant(terms: Array, order: Array, node: int, leaves: Ints, sums: Floats) ->
     sums[0, _G], sums[0, _H], sums[0, _GAIN] = gradient, curvature, 0.0
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _add_to_bin(typing: Any, histogram: Any, cell: Any, four: Any) -> Any:
     """`histogram[cell] += four` as one vector addition, where numba would make four."""
 

@@ -25,6 +25,8 @@ from fewfold.resampling import derive_seed
 _ADDITIVE = Additive(penalties=(10.0,))
 _FORESTS = (Forest(Tree(depths=(None,), min_leaf=3), members=50), SurvivalForest(members=50))
 _BOOSTING = Boosting(depths=(6,), rounds=(100,))
+# On few rows, further rounds and splits only fit noise.
+_SHORT_BOOSTING = Boosting(depths=(3,), rounds=(30,))
 # Many rows can bear trees that only their number of leaves limits.
 _DEEP_BOOSTING = Boosting(depths=(MOST_LEAVES - 1,), rounds=(100,))
 _LEADING_WEIGHT = 4.0
@@ -52,8 +54,9 @@ class Averaging(Learner):
 
     def parts(self, kind: TaskKind) -> Sequence[Learner]:
         forests = [forest for forest in _FORESTS if kind in forest.kinds]
-        boosted = kind in _BOOSTING.kinds and (self.boosted or not forests)
-        return [_ADDITIVE, *forests, *[_BOOSTING] * boosted]
+        if self.boosted and kind in _BOOSTING.kinds:
+            return [_ADDITIVE, *forests, _BOOSTING]
+        return [_ADDITIVE, *(forests or [_SHORT_BOOSTING])]
 
     def working_cells(self, rows: int, columns: int, outputs: int) -> int:
         return sum(m.working_cells(rows, columns, outputs) for m in (_ADDITIVE, _FORESTS[0]))

@@ -255,7 +255,7 @@ def grow(
     at, members = kept.columns, kept.members
     two_classes = aim.loss == LOG_LOSS and len(aim.start) == 1
     trees = spans[at, 0], kept.thresholds, kept.children, kept.values
-    gains = np.bincount(spans[at, 0], kept.gains, spans[-1, 1])
+    gains = np.bincount(spans[at, 0], kept.gains, spans[-1, 1]).astype(float)
     fit = BoostedFit(aim.start, roots, *trees, depth, two_classes, gains=gains)
     if not (has_set := members.any(axis=1)).any():
         return fit

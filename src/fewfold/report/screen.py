@@ -376,7 +376,7 @@ def _cautions(result: Result) -> Iterator[Line]:
 
 def _suspects(result: Result) -> str:
     """The rows that the advice counts. An older study's advice names them itself."""
-    missed = result["diagnostics"]["missed"]
+    missed = result["diagnostics"].get("missed")
     if not (missed and (count := missed["suspects"])):
         return ""
     worst = [row["row"] for row in missed["rows"][: min(count, _MOST_ROWS)]]

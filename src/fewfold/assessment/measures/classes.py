@@ -86,7 +86,7 @@ class ClassMeasures(Measures):
         for code in codes:
             label, chances = str(classes[code]), self.outputs(made)[:, code]
             shift = _intercept(tested, rows, chances, code, 1.0, len(codes))
-            seen, due = tested.totals[code], chances @ tested.row_weights
+            seen, due = tested.totals[code], float(chances @ tested.row_weights)
             found.append(judged_by_intercept(tested, label, seen, due, shift))
         return found
 

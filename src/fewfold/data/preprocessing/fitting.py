@@ -241,7 +241,8 @@ def _medians(cells: Floats, weights: Floats | None) -> Floats:
         order, each = np.argsort(cells.T), np.arange(cells.shape[1])
         below = np.cumsum(weights[order] * ~np.isnan(cells.T[each[:, None], order]), axis=1)
         middle = order[each, (2 * below >= below[:, -1:]).argmax(axis=1)]
-        return np.nan_to_num(cells[middle, each])
+        medians: Floats = np.nan_to_num(cells[middle, each])
+        return medians
     ordered = np.array(cells.T, order="C")
     ordered.sort()
     known = len(cells) - np.isnan(ordered).sum(axis=1)
