@@ -62,6 +62,13 @@ def test_a_doubt_about_the_claims_stands_beside_them(saved, code, words):
     assert words in backing(doubted) and words not in backing(result)
 
 
+def test_a_feature_claimed_in_a_set_is_not_said_to_carry_signal_itself(saved):
+    result = saved[0].result
+    assert "signal of its own at a false-discovery rate of 0.1: x0. Claimed only" in backing(result)
+    twins = result | {"claims": result["claims"] | {"backed": {"twin_a": "in a set"}}}
+    assert backing(twins).startswith("Claimed only in a set") and "own" not in backing(twins)
+
+
 def test_covariates_change_no_model_and_quick_effort_claims_only_when_asked(table, saved):
     plain = fewfold.study(table, "y", **CHEAP)
     assert plain.result["claims"] is None and plain.result["associations"] is None

@@ -19,4 +19,4 @@ def announcing_compilation(quiet: bool) -> AbstractContextManager[None]:
 
 @cache  # Once in a process.
 def _announce_compilation() -> None:
-    say("Compiling routines for this machine. It can take a minute, and is done only once.")
+    say("Compiling routines that this machine has not run before. It can take a minute.")

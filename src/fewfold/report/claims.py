@@ -46,11 +46,16 @@ def backing(result: Result) -> str:
         return f"No feature can be claimed to carry signal of its own {rate}, as is common."
     if not found["backed"]:
         return f"{counted(len(found['claims']), 'claim')} {rate}, on features outside the model."
-    parts = [labelled_list(alone, result, _MOST_NAMES)] * bool(alone)
-    if in_sets:
-        parts.append(f"each only as one of a set, {labelled_list(in_sets, result, _MOST_NAMES)}")
+    own, shared = (labelled_list(names, result, _MOST_NAMES) for names in (alone, in_sets))
     doubts = "".join(_DOUBTS.get(warning["code"], "") for warning in found["warnings"])
-    return f"Claimed to carry signal of their own {rate}: {'; '.join(parts)}.{doubts}"
+    if not alone:
+        return (
+            "Claimed only in a set of similar features, of which at least one carries signal, "
+            f"{rate}: {shared}.{doubts}"
+        )
+    sets = f" Claimed only in a set of similar features: {shared}." * bool(in_sets)
+    whose = "its" if len(alone) == 1 else "their"
+    return f"Claimed to carry signal of {whose} own {rate}: {own}.{sets}{doubts}"
 
 
 def method(result: Result, header: Header) -> Iterator[str]:

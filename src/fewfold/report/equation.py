@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fewfold.assessment.bootstrap import METHODS
 from fewfold.assessment.leaderboard import LeaderboardRow
 from fewfold.data.kinds import KINDS
+from fewfold.data.preprocessing.outliers import REACH
 from fewfold.errors import counted
 from fewfold.export.columns import is_level
 from fewfold.export.equation import (
@@ -118,6 +119,16 @@ def ratio_text(ratio: float | None) -> str:
     if 0 < abs(ratio - 1) < 0.1:
         return f"{ratio:.{min(1 - math.floor(math.log10(abs(ratio - 1))), 12)}f}"
     return f"{ratio:.3g}"
+
+
+def term_ratio(term: TermJson, ratio: float | None) -> str:
+    """A term's ratio as text; for a smaller rise than 1, where that rise makes it absurd."""
+    reach = (term["at_most"] or 0) - (term["at_least"] or 0)
+    span = reach / (1 + 2 * REACH)  # About the range of the training rows.
+    if ratio is None or "segment" in term or not 0 < span < 1 or 0.01 < ratio < 100:
+        return ratio_text(ratio)
+    step = 10.0 ** math.floor(math.log10(span))
+    return f"{ratio_text(math.exp(term['coefficient'] * step))} per {step:g}"
 
 
 def entry_of(header: Header, row: LeaderboardRow) -> Entry:

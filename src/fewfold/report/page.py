@@ -33,8 +33,8 @@ from fewfold.report.equation import (
     coefficient,
     linear_in_words,
     over_the_cap,
-    ratio_text,
     segment_text,
+    term_ratio,
     term_rows,
     written_out,
 )
@@ -76,7 +76,7 @@ _FILTERS = (
     expected_in_words,
     missed_in_test,
     one_class_only,
-    ratio_text,
+    term_ratio,
     segment_text,
     term_rows,
     written_out,
