@@ -242,14 +242,14 @@ def test_a_selector_that_lost_marks_its_own_choice():
 
 def test_each_size_has_a_word():
     def words(size, margin):
-        lows = {0: 0.2, 1: 0.1, 2: -0.1, 3: 0.001, 5: 0, 8: 0.1}
+        lows = {0: 0.2, 1: 0.1, 2: -0.1, 3: 0.001, 5: 0, 8: -0.1, 900: 0.1}
         points = [{"size": n, "loss": {"low": low}} for n, low in lows.items()]
         curve = {"points": points, "delivered_size": 5, "enough": {"size": size, "margin": margin}}
         return list(size_verdicts(curve).values())
 
-    assert words(3, 0.02) == ["too few", "too few", "unsure", "enough", "enough", "enough"]
-    assert words(None, 0.02) == ["too few", "too few", "unsure", "unsure", "enough", "enough"]
-    assert words(None, None) == ["too few", "too few", *["unsure"] * 4]
+    assert words(3, 0.02) == ["too few", "too few", "unsure", *["enough"] * 3, "too many"]
+    assert words(None, 0.02) == [*["too few"] * 2, *["unsure"] * 2, *["enough"] * 2, "too many"]
+    assert words(None, None) == ["too few", "too few", *["unsure"] * 5]
 
 
 def test_an_older_folder_gains_details_but_spares_a_users_file(cli, tmp_path, monkeypatch):

@@ -157,9 +157,10 @@ def irrelevant_features(result: Result) -> str | None:
     if not _clear(knn) or knn is None or knn["after"] > knn["before"] / 2:
         return None
     return (
-        f"Most features only add noise: going by the most similar rows, the {_error(result)} is "
-        f"{number(knn['before'])} with all {result['features']:,}, and {number(knn['after'])} with "
-        f"{knn['features']:,} selected. Select features before using any such method."
+        "Most features only add noise. If each row is predicted from the rows most like it, the "
+        f"{_error(result)} is {number(knn['before'])} with all {result['features']:,}, and "
+        f"{number(knn['after'])} with {knn['features']:,} selected. Select features before using "
+        "any method that compares rows."
     )
 
 

@@ -111,9 +111,9 @@ class CompetingVocabulary(SurvivalVocabulary):
             "subdistribution_hazard_ratio",
             "A subdistribution hazard ratio above 1 means that the cumulative incidence rises with "
             "the term, when the others stay the same. It is no ordinary hazard ratio: a term can "
-            "lower it just by making a competing event come first. With few events for each "
-            "feature, the ratios are shrunk to suit held-out rows, and so differ from those of an "
-            "ordinary Fine-Gray fit.",
+            "lower it just by making a competing event come first. If there are few events for "
+            "each feature, the ratios are shrunk, and so differ from those of an ordinary "
+            "Fine-Gray fit.",
         )
 
     def truth_columns(self, truth: Target, classes: Sequence[Label]) -> dict[str, list[Any]]:

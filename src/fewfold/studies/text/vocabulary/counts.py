@@ -77,7 +77,7 @@ class CountVocabulary(Vocabulary):
         return Ratio(
             "rate_ratio",
             "A rate ratio is the factor by which the expected count changes when the term rises "
-            "by 1 and the others stay the same. A penalty of 1 or more shrinks them towards 1.",
+            "by 1 and the others stay the same. The ratios may be shrunk towards 1.",
         )
 
     def truth_columns(self, truth: Target, classes: Sequence[Label]) -> dict[str, list[Any]]:

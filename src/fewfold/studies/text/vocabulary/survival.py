@@ -220,8 +220,8 @@ class SurvivalVocabulary(Vocabulary):
         return Ratio(
             "hazard_ratio",
             "A hazard ratio is the factor by which the rate of events changes when the term rises "
-            "by 1 and the others stay the same. With few events for each feature, they are shrunk "
-            "to suit held-out rows, and so differ from those of an ordinary Cox fit.",
+            "by 1 and the others stay the same. If there are few events for each feature, the "
+            "ratios are shrunk, and so differ from those of an ordinary Cox fit.",
         )
 
     def raised(self, target: str) -> str:
