@@ -87,11 +87,11 @@ def test_summary(ledger: Ledger) -> TestJson:
 
 def test_details(ledger: Ledger, tested: Tested, rows: TestRows | None) -> TestDetails:
     header, target, made = ledger.header, tested.target, tested.predictions
-    found: TestDetails = {  # type: ignore[typeddict-item]  # mypy wants optional keys beside **.
+    found: TestDetails = {
         "rows": len(target),
         "training_rows": len(header.target),
         "observed_expected": observed_expected(target, header.classes, made),
-        **curves(target, header.classes, whole(made)),
+        **curves(target, header.classes, whole(made)),  # type: ignore[typeddict-item]
         "confusion": _confusion(ledger, tested),
         "residuals": _residuals(target, made),
         "survival": survival_in_test(header.target, tested),

@@ -56,7 +56,7 @@ class Averaging(Learner):
         forests = [forest for forest in _FORESTS if kind in forest.kinds]
         if self.boosted and kind in _BOOSTING.kinds:
             return [_ADDITIVE, *forests, _BOOSTING]
-        return [_ADDITIVE, *(forests or [_SHORT_BOOSTING])]
+        return [_ADDITIVE, *forests] if forests else [_ADDITIVE, _SHORT_BOOSTING]
 
     def working_cells(self, rows: int, columns: int, outputs: int) -> int:
         return sum(m.working_cells(rows, columns, outputs) for m in (_ADDITIVE, _FORESTS[0]))

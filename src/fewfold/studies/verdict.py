@@ -5,7 +5,7 @@ from fewfold.assessment.signal import CHANCE
 from fewfold.studies.result import CalibrationVerdict, ScoreVerdict, Validation, Verdict
 from fewfold.studies.text.numbers import number, ranged
 from fewfold.studies.text.vocabulary import Vocabulary
-from fewfold.studies.text.wording import measure_name
+from fewfold.studies.text.wording import measure_name, the
 
 # A calibration slope within this of 1 matters little, as does an intercept within it of 0.
 _NOTABLE_SLOPE = 0.2
@@ -33,7 +33,7 @@ def _score(
 ) -> tuple[ScoreVerdict, str]:
     found, due = result["estimate"], result["study_estimate"]
     codes = {warning["code"] for warning in result["warnings"]}
-    order = f"the {words.ranking} is {ranged(ranking)}, where guessing gives {CHANCE}"
+    order = f"{the(words.ranking)} is {ranged(ranking)}, where guessing gives {CHANCE}"
     if "test-reversed" in codes:
         return "reversed", f"The model puts these rows in the wrong order: {order}."
     if found is None or ranking is None:

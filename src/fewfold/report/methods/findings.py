@@ -29,6 +29,7 @@ from fewfold.studies.text.wording import (
     signal_proved,
     skill_in_words,
     stability_in_words,
+    the,
 )
 
 _MOST_SITES, _MOST_NAMED = 10, 50
@@ -66,7 +67,7 @@ def _estimate(result: Result, header: Header) -> Iterator[str]:
 def _held_out(result: Result, header: Header) -> Iterator[str]:
     if result["sites"] and result["estimate"]:
         scores = {s["site"]: s["estimate"]["value"] for s in result["sites"] if s["estimate"]}
-        start = f"By held-out site, the {measure_name(result)}"
+        start = f"By held-out site, {the(measure_name(result))}"
         if len(scores) > _MOST_SITES:
             least, most = min(scores.values()), max(scores.values())
             yield f"{start} ran from {number(least)} to {number(most)}."

@@ -34,7 +34,7 @@ def advise(result: Result) -> list[Advice]:
     rules = (("serious-warning", _serious), *rules)
     found = {code: text for code, rule in rules if (text := rule(result))}
     if found.keys() <= _ASIDES:
-        found["no-clear-limit"] = advice_rules.nothing_clear(result)
+        found["no-clear-limit"] = advice_rules.nothing_clear(result, after_others=bool(found))
     return [Advice(code=code, message=text) for code, text in found.items()][:_MOST_ADVICE]
 
 

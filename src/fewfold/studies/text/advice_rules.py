@@ -18,6 +18,7 @@ from fewfold.studies.text.wording import (
     metric_name,
     signal_proved,
     skill_in_words,
+    the,
 )
 
 _SOLVED = 0.05  # Of the error of guessing: so little is left that nothing needs a remedy.
@@ -182,7 +183,7 @@ def selection_costs(result: Result) -> str | None:
         guessing and sign * (surely - guessing["value"]) <= 0
     ):
         return None
-    scores = f"the {measure_name(result)} is {rounded(whole)}, against {rounded(own)}"
+    scores = f"{the(measure_name(result))} is {rounded(whole)}, against {rounded(own)}"
     if over_budget(result):
         return (
             f"With all features, which are over the budget, {scores}. A larger --budget may help."
@@ -203,7 +204,7 @@ def _last_step(result: Result) -> tuple[float, float, str] | None:
         return None
     change = f"{number(abs(step['gain']))} {'better' if step['gain'] > 0 else 'worse'}"
     rows = f"with {end['rows']:,} training rows than with {start['rows']:,}"
-    return step["gain"], error, f"the {measure_name(result)} is {change} {rows}"
+    return step["gain"], error, f"{the(measure_name(result))} is {change} {rows}"
 
 
 def more_rows(result: Result) -> str | None:
@@ -260,8 +261,10 @@ def suspect_rows(result: Result) -> str | None:
     )
 
 
-def nothing_clear(result: Result) -> str:
-    opening = "Little error is left." if _solved(result) else "No single limit stands out."
+def nothing_clear(result: Result, after_others: bool) -> str:
+    opening = f"No {'other' if after_others else 'single'} limit stands out."
+    if _solved(result):
+        opening = "Little error is left."
     if (
         signal_proved(result)
         and (signal := result["signal"])

@@ -8,7 +8,7 @@ from fewfold.ledger.records import Header
 from fewfold.procedure.spending import money
 from fewfold.studies.result import Result
 from fewfold.studies.text.numbers import bracketed, ranged, rounded
-from fewfold.studies.text.wording import measure_name
+from fewfold.studies.text.wording import measure_name, the
 
 _MOST_NAMED = 6
 
@@ -62,7 +62,7 @@ def bundles_in_words(result: Result) -> str:
         gains = listed(
             [f"{row['name']} by {bracketed(row['gain'])}" for row in adding], len(adding)
         )
-        texts.append(f"Given the rest, these improve the {measure_name(result)}: {gains}.")
+        texts.append(f"Given the rest, these improve {the(measure_name(result))}: {gains}.")
     if others := [row["name"] for row in rows if row["gain"] and not row["adds"]]:
         one = len(others) == 1
         texts.append(

@@ -29,6 +29,11 @@ def metric_name(name: str) -> str:
     return metric_words(name).name or name.replace("_", " ")
 
 
+def the(measure: str) -> str:
+    """A measure's name with its article, which one such as Harrell's C does without."""
+    return measure if measure.split()[0].endswith("'s") else f"the {measure}"
+
+
 def comparison_name(name: str) -> str:
     return _MODELS[name]
 
@@ -148,7 +153,7 @@ def proved_by_another_measure(result: Result) -> str:
     if result["gains"]["baseline"] == "kept features":  # That gain is a matter of added value.
         return ""
     if (ranking := signal["ranking"]) and ranking["low"] > CHANCE:
-        proof = f"the {vocabulary(result).ranking} is {ranged(ranking)}, where chance is {CHANCE}"
+        proof = f"{the(vocabulary(result).ranking)} is {ranged(ranking)}, where chance is {CHANCE}"
     elif signal["skill"]["low"] > 0:
         proof = skill_in_words(result, signal)
     else:
@@ -186,7 +191,7 @@ def evidence_in_words(result: Result, evidence: Evidence, over_kept: bool = Fals
     name = vocabulary(result).ranking
     if over_kept:
         return f"{skill}, and the gain in {name} is {ranged(ranking)}"
-    return f"{skill}, and the {name} is {ranged(ranking)}, where chance is {CHANCE}"
+    return f"{skill}, and {the(name)} is {ranged(ranking)}, where chance is {CHANCE}"
 
 
 def fewer_are_worse(result: Result) -> bool:
