@@ -67,6 +67,7 @@ def test_a_fixed_list_is_not_called_optimistic_or_searched(plain):
 
 def test_another_source_is_advised_only_where_none_was_tried(plain, crowded):
     assert "another source" in nothing_clear(plain.result)
+    assert "No single limit" not in nothing_clear(plain.result, after_others=True)
     assert "another source" not in nothing_clear(crowded.result)
     assert "another source" not in nothing_clear(plain.result | {"sites": [{"site": "a"}]})
 

@@ -261,7 +261,7 @@ def suspect_rows(result: Result) -> str | None:
     )
 
 
-def nothing_clear(result: Result, after_others: bool) -> str:
+def nothing_clear(result: Result, after_others: bool = False) -> str:
     opening = f"No {'other' if after_others else 'single'} limit stands out."
     if _solved(result):
         opening = "Little error is left."
