@@ -33,6 +33,11 @@ def reference():
     return run()
 
 
+def without_source(result):
+    """All that a file and a frame share. A file's model also stores how that file was read."""
+    return result | {"source": None, "model": result["model"] | {"bytes": None}}
+
+
 def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
 

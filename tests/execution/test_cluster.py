@@ -16,7 +16,16 @@ from fewfold.errors import JobError
 from fewfold.execution import cluster, scheduler
 from fewfold.execution.progress import Pace
 from fewfold.options import Options
-from tests.small_study import FLAGS, OPTIONS, python, reference, run, table, wait_until
+from tests.small_study import (
+    FLAGS,
+    OPTIONS,
+    python,
+    reference,
+    run,
+    table,
+    wait_until,
+    without_source,
+)
 
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 LOCAL = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -52,10 +61,7 @@ def test_an_address_gives_the_local_result(dask, cli, tmp_path):
     table().to_csv(data := tmp_path / "table.csv", index=False)
     address = client.scheduler.address
     done = cli("study", data, "--target", "y", *FLAGS, "--scheduler", address, "--json")
-    remote, local = json.loads(done.stdout), reference().result
-    # A model from a file also stores how that file was read.
-    remote["model"]["bytes"] = local["model"]["bytes"]
-    assert remote | {"source": None} == local | {"source": None}
+    assert without_source(json.loads(done.stdout)) == without_source(reference().result)
     assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
     assert not parcels(client)
     assert run(scheduler=address, dry_run=True).workers == 2

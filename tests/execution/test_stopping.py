@@ -10,7 +10,17 @@ import pytest
 
 import fewfold
 from fewfold import InputError
-from tests.small_study import FLAGS, OPTIONS, ended, python, reference, run, table, wait_until
+from tests.small_study import (
+    FLAGS,
+    OPTIONS,
+    ended,
+    python,
+    reference,
+    run,
+    table,
+    wait_until,
+    without_source,
+)
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals")
 
@@ -56,7 +66,7 @@ def test_a_study_killed_at_several_points_ends_as_an_unbroken_one(command, tmp_p
     done = cli(*command, "--json")
     assert done.returncode == 0 and "Continuing from the" in done.stderr
     assert done.stdout == (folder / "result.json").read_text()
-    assert json.loads(done.stdout) | {"source": None} == reference().result | {"source": None}
+    assert without_source(json.loads(done.stdout)) == without_source(reference().result)
     assert not list(tmp_path.glob("fewfold-table-*"))
 
 
