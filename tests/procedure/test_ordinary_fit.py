@@ -1,10 +1,13 @@
 """On few features, tuning leaves the coefficients of the textbook regression alone."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import minimize
+from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
+import fewfold
 from benchmarks.ratios import drawn, fitted
 
 
@@ -38,3 +41,18 @@ def test_few_events_for_each_feature_keep_their_shrinkage():
     models = [fitted(task, task.rows, "none", 0) for task in tasks if task.target.event.sum() < 40]
     slopes = [model.hazard.slope for model in models if len(model.features) == 4]
     assert len(slopes) >= 2 and 1 not in slopes
+
+
+def test_a_small_level_without_cases_keeps_a_plausible_risk():
+    rng = np.random.default_rng(0)
+    x, level = rng.normal(size=800), rng.choice(list("abc"), 800).astype(object)
+    y = rng.random(800) < expit(x + 1.2 * (level == "b") - 1.5)
+    level[np.flatnonzero(~y)[:5]] = "rare"
+    study = fewfold.study(
+        pd.DataFrame({"x": x, "level": level, "y": y}), "y", assess="none", jobs=1, quiet=True
+    )
+    new = pd.DataFrame({"x": 0.0, "level": ["a", "rare"]})
+    usual, rare = np.asarray(study.predict_proba(new))[:, 1]
+    # An ordinary fit gives the five rows a risk of 0, though one case among them was due.
+    assert usual == pytest.approx(expit(-1.5), abs=0.05) and usual / 4 < rare < usual
+    assert study.result["model"]["params"] == {"cost": 1.0}

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg.lapack import dposv, dpstrf, dtrtrs
 
-from fewfold.arrays import Floats, Ints
+from fewfold.arrays import Bools, Floats, Ints
 from fewfold.data.preprocessing.encoded import Encoded
 
 LEAST_SHARE = 0.001
@@ -93,3 +93,8 @@ class RowSpace:
             return np.empty(0)
         weights: Floats = dtrtrs(self.coordinates[self.pivots], outputs[self.pivots], 1)[0]
         return weights
+
+
+def misses_a_level(X: Floats, members: Bools) -> bool:
+    """Whether a column varies, but not among the members. Its ordinary slope may be infinite."""
+    return bool(members.any() and np.ptp(X[:, np.ptp(X[members], axis=0) == 0], axis=0).any())

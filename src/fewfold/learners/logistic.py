@@ -14,7 +14,7 @@ from fewfold.data.preprocessing.every_level import WithLevels
 from fewfold.data.table import blocks
 from fewfold.fit_warnings import record_cap
 from fewfold.kernels.logistic import descend
-from fewfold.learners.algebra import RowSpace
+from fewfold.learners.algebra import RowSpace, misses_a_level
 from fewfold.learners.base import Fit, Learner, Params
 from fewfold.learners.linear import LinearFit, softmax
 from fewfold.learners.logistic_sparse import HALVES, sparse_path, usual_in_each, usual_values
@@ -22,6 +22,8 @@ from fewfold.learners.logistic_sparse import HALVES, sparse_path, usual_in_each,
 _SPARSE_FROM = 3e7  # Products in a factorisation, below which SciPy's overhead outweighs them.
 # On more rows, a small cost holds the weights back too little to be worth solving for.
 _MOST_ROWS_FOR_PATH = 10_000
+# Among many rare columns, such as words, empty levels are the rule, and tuning allows for them.
+_COST_FOR_EMPTY_LEVEL, _ROWS_A_COLUMN = 1.0, 20
 PRODUCTS_A_ROUND = 40  # About what it costs to factorise the Hessians afresh.
 
 
@@ -51,7 +53,20 @@ class Logistic(Learner):
     def ordinary(self) -> Sequence[int]:
         return [at for at, cost in enumerate(self.costs) if cost >= 10]
 
+    def describe(self, data: Encoded, params: Params) -> Params:
+        return {**params, "cost": self._used(data, params["cost"])}
+
+    def _used(self, data: Encoded, cost: float) -> float:
+        """The cost, or a lower one where an ordinary fit would give a level a risk of 0 or 1."""
+        X, ordinary = data.X, [self.costs[at] for at in self.ordinary()]
+        if cost not in ordinary or data.target.n_classes != 2 or not isinstance(X, np.ndarray):
+            return cost
+        few = X.shape[1] * _ROWS_A_COLUMN <= len(X)
+        empty = few and any(misses_a_level(X, data.y == code) for code in (0, 1))
+        return _COST_FOR_EMPTY_LEVEL if empty else cost
+
     def _fit(self, data: Encoded, params: Params, seed: int) -> Fit:
+        params = {"cost": self._used(data, params["cost"])}
         # A path through the smaller costs is safer than a cold start, and is what a sweep does.
         smaller = [cost for cost in self.costs if cost < params["cost"]]
         path = smaller if len(data.y) <= _MOST_ROWS_FOR_PATH else []

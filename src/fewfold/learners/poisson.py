@@ -11,7 +11,7 @@ from fewfold.data.kinds import COUNT, TaskKind
 from fewfold.data.preprocessing.encoded import Encoded
 from fewfold.fit_warnings import record_cap
 from fewfold.kernels.logistic import descend
-from fewfold.learners.algebra import RowSpace
+from fewfold.learners.algebra import RowSpace, misses_a_level
 from fewfold.learners.base import Fit, Learner, Params
 from fewfold.learners.linear import LinearFit
 from fewfold.learners.logistic import PRODUCTS_A_ROUND, factorise
@@ -58,10 +58,8 @@ class Poisson(Learner):
 
         That is so if a level has no event: its rate would be 0, however few its rows are.
         """
-        lightest, counted = {self.penalties[at] for at in self.ordinary()}, data.X[data.y > 0]
-        if lightest.isdisjoint(penalties) or not len(counted):
-            return list(penalties)
-        empty = np.ptp(data.X[:, np.ptp(counted, axis=0) == 0], axis=0).any()
+        lightest = {self.penalties[at] for at in self.ordinary()}
+        empty = not lightest.isdisjoint(penalties) and misses_a_level(data.X, data.y > 0)
         return [_PENALTY_FOR_EMPTY_LEVEL if empty and p in lightest else p for p in penalties]
 
     def _fit(self, data: Encoded, params: Params, seed: int) -> Fit:
