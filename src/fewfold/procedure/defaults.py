@@ -49,17 +49,18 @@ class Defaults:
         """The names of each contender's selector and learner."""
         rows, features, kind = task.table.n_rows, task.table.n_features, task.target.kind
         linear, needed = kind.linear_learner, min(features, _ROWS_FOR_TREES)
-        if effort == "quick" and not is_long(task):
+        quick, long = effort == "quick", is_long(task)
+        if quick and not long:
             needed = features  # On a wider table, a forest's ranking would take most of the time.
         pairs = [("forward-ridge", linear)]
         if effort == "thorough":
             pairs += [(self.filter, linear), *self.thorough]
-        selectors, by_trees = ["forward-ridge"], "boosting" if is_long(task) else self.by_trees
+        selectors, by_trees = ["forward-ridge"], "boosting" if long else self.by_trees
         if by_trees and (rows >= needed or effort == "thorough"):
-            selectors = [by_trees] if effort == "quick" else [*selectors, by_trees]
+            selectors = [by_trees] if quick else [*selectors, by_trees]
         bent = [(selector, learner) for learner in BENDING for selector in selectors]
         unselected: tuple[str, ...] = BENDING * (features <= MOST_BENT)
-        if effort == "quick" and is_long(task):
+        if quick and long:
             unselected = unselected[-1:]
         whole = "svm" if rows * features > _COPIED_CELLS and svm_fits(task) else linear
         pairs += bent + [("none", name) for name in (whole, *unselected)]

@@ -123,6 +123,15 @@ class Columns:
             f"{frame.cell(column, row)}: {cell} {fault}{frame.line(row, column)}.{more} {remedy}"
         )
 
+    def not_negative(self, name: str, what: str, if_word: str, if_negative: str) -> Floats:
+        """A column of sizes, each of which is a `what`. The last two are remedies."""
+        column = self.frame.positions[name]
+        values = self.numbers(np.array([column]), lambda _: if_word)[:, 0]
+        self.refuse_infinite(column, values)
+        if (negative := values < 0).any():
+            raise self.refuse_cell(column, negative, f"is a negative {what}", if_negative)
+        return values
+
     def refuse_infinite(self, column: int, values: Floats) -> None:
         if (wrong := np.abs(values) > LARGEST).any():
             fault = "is infinite" if np.isinf(values[wrong][0]) else "is too large to work with"

@@ -93,10 +93,5 @@ def unit_notices(
 
 
 def _numbers(columns: Columns, name: str) -> Floats:
-    column = columns.frame.positions[name]
-    exposure = columns.numbers(np.array([column]), lambda _: "An exposure must be one.")[:, 0]
-    columns.refuse_infinite(column, exposure)
-    if (negative := exposure < 0).any():
-        remedy = "Give the time or size itself, and not its logarithm."
-        raise columns.refuse_cell(column, negative, "is a negative exposure", remedy)
-    return exposure
+    remedy = "Give the time or size itself, and not its logarithm."
+    return columns.not_negative(name, "exposure", "An exposure must be one.", remedy)

@@ -82,10 +82,5 @@ def read_weights(columns: Columns, name: str | None) -> Floats | None:
 
 
 def _numbers(columns: Columns, name: str) -> Floats:
-    column = columns.frame.positions[name]
-    weights = columns.numbers(np.array([column]), lambda _: "Fix the cell.")[:, 0]
-    columns.refuse_infinite(column, weights)
-    if (negative := weights < 0).any():
-        remedy = "A weight says how many a row stands for. Fix the cell, or put 0 to leave it out."
-        raise columns.refuse_cell(column, negative, "is a negative weight", remedy)
-    return weights
+    remedy = "A weight says how many a row stands for. Fix the cell, or put 0 to leave it out."
+    return columns.not_negative(name, "weight", "Fix the cell.", remedy)

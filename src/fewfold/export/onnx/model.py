@@ -111,14 +111,10 @@ def _line(link: Line, margins: Tensor, classes: tuple[Label, ...]) -> dict[str, 
 
 
 @_outputs.register
-def _back(link: BackTransform, margins: Tensor, classes: tuple[Label, ...]) -> dict[str, _Output]:
+def _exponential(
+    link: BackTransform | Rate, margins: Tensor, classes: tuple[Label, ...]
+) -> dict[str, _Output]:
     logs = _rescaled(margins, link.slope, float(link.shift))
-    return {"prediction": _Output(logs.op("Exp").op("Min", [link.most]))}
-
-
-@_outputs.register
-def _rate(link: Rate, margins: Tensor, classes: tuple[Label, ...]) -> dict[str, _Output]:
-    logs = _rescaled(margins, link.slope, link.shift)
     return {"prediction": _Output(logs.op("Exp").op("Min", [link.most]))}
 
 
